@@ -1,0 +1,1 @@
+"""The `fruitzoo` command."""

@@ -1,0 +1,3 @@
+from fruitzoo_cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,46 @@
+"""`fruitzoo adapt`"""
+
+from argparse import ArgumentParser, Namespace
+
+from fruitzoo.folder import check_destination
+from fruitzoo.grader import load
+from fruitzoo.pretrained import DEFAULT
+from fruitzoo_cli import options
+from fruitzoo_cli.output import printable, say
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_data(parser)
+    options.add_destination(parser)
+    parser.add_argument("--base", default=DEFAULT, metavar="MODEL", help="the grader to teach (default: %(default)s)")
+    parser.add_argument("--fruit", metavar="NAME", help="the fruit's name (default: the folder's)")
+    parser.add_argument(
+        "--scale", metavar="a,b,c", help="the stages from first to last, unless they are the standard ones"
+    )
+    parser.add_argument("--group-by", metavar="REGEX", help="the part of a file name that photos of one fruit share")
+    parser.add_argument(
+        "--inner-steps",
+        type=int,
+        default=0,
+        metavar="N",
+        help="adapt the network itself by N gradient steps (needs torch)",
+    )
+
+
+def run(args: Namespace) -> int:
+    check_destination(args.out, args.overwrite)
+    base = load(args.base)
+    grader = base.adapt(
+        args.data,
+        fruit=args.fruit,
+        scale=args.scale,
+        group_by=args.group_by,
+        columns=dict(args.columns),
+        inner_steps=args.inner_steps,
+        name=args.out.resolve().name,
+    )
+    grader.save(args.out, overwrite=args.overwrite)
+    changed = [name for name, fruit in grader.card.fruits.items() if fruit != base.card.fruits.get(name)]
+    print(*map(printable, grader.report(changed).split("\n")), sep="\n")
+    say(f"Saved {args.out}. Use it with: fruitzoo grade {args.out} PHOTOS")
+    return 0

@@ -1,0 +1,28 @@
+"""Does an export answer as its source does?"""
+
+import numpy as np
+
+from fruitzoo.drawn import draw_fruit
+from fruitzoo.errors import FruitzooError
+from fruitzoo.photos import read_photo
+from fruitzoo.runtimes import Runtime
+
+TOLERANCE = 1e-4
+BATCH_SIZES = (1, 3, 8)
+
+
+def check_parity(source: Runtime, exported: Runtime, size: int) -> None:
+    """Raise unless every output is within `TOLERANCE`, on drawn fruit at each of `BATCH_SIZES`."""
+    rng = np.random.default_rng(0)
+    for batch in BATCH_SIZES:
+        pixels = np.stack([read_photo(draw_fruit("plum", rng.random(), rng), size) for _ in range(batch)])
+        expected, actual = source(pixels), exported(pixels)
+        for name, wanted, got in zip(expected._fields, expected, actual, strict=True):
+            # Probabilities are compared as they are, and the rest relative to the features' length.
+            unit = 1 if name == "probabilities" else 10 * max(1, np.linalg.norm(expected.features, axis=1).max())
+            gap = np.abs(wanted - got).max() / unit
+            if not gap <= TOLERANCE:
+                raise FruitzooError(
+                    f"The export was not written: at a batch of {batch}, its {name} are {gap:.1e} from the "
+                    f"source model's, and {TOLERANCE:.0e} is allowed."
+                )

@@ -1,0 +1,1 @@
+"""Rules that send a photo back to be taken again."""

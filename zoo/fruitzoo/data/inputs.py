@@ -1,0 +1,99 @@
+"""What to grade: photos, folders of them, and tables of samples."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from fruitzoo.data.tables import TABLES, Row, read_table
+from fruitzoo.errors import FruitzooError
+from fruitzoo.sample import Photo, Sample, parse_box
+
+Input: TypeAlias = "Photo | Sample"
+
+PHOTOS = tuple(
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".png",
+        ".webp",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".avif",
+        ".tif",
+        ".tiff",
+        ".bmp",
+        ".gif",
+    ]
+)
+_ONE_PHOTO = (str, os.PathLike, bytes, Image.Image, np.ndarray)
+
+
+def samples(inputs: "Input | Iterable[Input]", columns: Mapping[str, str] | None = None) -> Iterator[Sample]:
+    """Yield a sample for each photo, reading no further ahead than one folder's listing."""
+    stack = isinstance(inputs, np.ndarray) and inputs.ndim == 4
+    several = isinstance(inputs, Iterable) and (stack or not isinstance(inputs, _ONE_PHOTO))
+    for item in inputs if several else [inputs]:  # type: ignore[union-attr]
+        if isinstance(item, Sample):
+            if isinstance(item.photos, _ONE_PHOTO) or len(item.photos) != 1:
+                raise FruitzooError("This grader takes one photo a sample, in a list: Sample(photos=[photo]).")
+            yield item
+        elif not isinstance(item, _ONE_PHOTO):
+            raise FruitzooError(
+                f"A {type(item).__name__} is not a photo. Give a path, bytes, a PIL image, an array or a Sample."
+            )
+        elif isinstance(item, str | os.PathLike):
+            yield from _at(Path(item), os.fspath(item), columns)
+        else:
+            yield Sample([item])
+
+
+def _at(path: Path, as_given: str, columns: Mapping[str, str] | None) -> Iterator[Sample]:
+    if path.is_dir():
+        found = (Sample([photo]) for photo in walk(as_given))
+    elif path.suffix.lower() in TABLES:
+        found = (sample_in(row) for row in read_table(path, ["path"], ["fruit", "box"], columns))
+    else:
+        yield Sample([as_given])
+        return
+    if (first := next(found, None)) is None:
+        raise FruitzooError(f"{path} has no photos. JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP and GIF are read.")
+    yield first
+    yield from found
+
+
+def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """The photos under a folder, in sorted order. Hidden files, such as macOS's `._*`, are left out."""
+    if (real := os.path.realpath(folder)) in above:  # a link back up the tree
+        return
+    try:
+        with os.scandir(folder) as entries:
+            listing = sorted((entry.name, entry.is_dir()) for entry in entries)
+    except OSError as error:
+        raise FruitzooError(f"{folder} cannot be read: {error.strerror}.") from error
+    for name, is_folder in listing:
+        if name.startswith(".") or name in ("__MACOSX", "@eaDir"):
+            continue
+        path = os.path.join(folder, name)  # noqa: PTH118 (a Path for each of 100,000 files is slow)
+        if is_folder:
+            yield from walk(path, above | {real})
+        elif name.lower().endswith(PHOTOS):
+            yield path
+
+
+def sample_in(row: Row) -> Sample:
+    if not row.cells["path"]:
+        raise FruitzooError(f"{row} has no path. Fill it in, or delete the row.")
+    try:
+        box = parse_box(row.cells["box"]) if row.cells.get("box") else None
+    except FruitzooError as error:
+        raise FruitzooError(f"{row}: {error}") from None
+    path = row.table.parent / row.cells["path"].replace("\\", "/")
+    return Sample([str(path)], box=box, fruit=row.cells.get("fruit") or None)

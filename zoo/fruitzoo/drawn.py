@@ -1,0 +1,51 @@
+"""Fruit that fruitzoo draws itself, for the demo, the tests and export checks. They are not photos."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fruitzoo.scale import STANDARD
+
+# Height over width, and the skin's colour at each of the five standard stages.
+FRUITS = {
+    "plum": (1.05, [(110, 160, 70), (190, 160, 70), (170, 50, 70), (90, 35, 75), (60, 45, 40)]),
+    "pear": (1.5, [(90, 150, 50), (160, 180, 60), (225, 195, 70), (185, 130, 50), (100, 70, 40)]),
+}
+
+
+def draw_fruit(fruit: str, ripeness: float, rng: np.random.Generator, size: int = 192) -> Image.Image:
+    """A shaded fruit on a pale bench. From `ripeness` 0 to 1 its skin turns, and grows spots."""
+    aspect, skins = FRUITS[fruit]
+    y, x = (np.mgrid[:size, :size] / size - rng.uniform(0.44, 0.56, (2, 1, 1))) / rng.uniform(0.2, 0.26)
+    y = y / aspect
+    x = x * (1 - 0.5 * (aspect - 1) * y)  # a long fruit is wider at the bottom
+    radius = x**2 + y**2
+
+    skin = [np.interp(ripeness, np.linspace(0, 1, len(skins)), channel) for channel in zip(*skins, strict=True)]
+    shade = 0.65 + 0.35 * np.sqrt(np.clip(1 - radius, 0, 1)) + 0.25 * np.exp(-12 * ((x + 0.35) ** 2 + (y + 0.4) ** 2))
+    for spot_x, spot_y in rng.uniform(-0.7, 0.7, (round(14 * ripeness**3), 2)):
+        shade *= 1 - 0.5 * np.exp(-120 * ((x - spot_x) ** 2 + (y - spot_y) ** 2))
+    shadow = 1 - 0.2 * np.exp(-((x - 0.15) ** 2) - 3 * (y - 0.7) ** 2)
+    bench = shadow[..., None] * (rng.uniform(205, 235) + rng.normal(0, 3, 3))
+    pixels = np.where(radius[..., None] < 1, shade[..., None] * skin, bench) + rng.normal(0, 3, (size, size, 1))
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def draw_data(folder: Path, fruits: Sequence[str] = tuple(FRUITS), train: int = 4, test: int = 3) -> Path:
+    """Write `<fruit>/<stage>/*.jpg`, with `train` and `test` pictures a stage. Returns their `manifest.csv`."""
+    rng = np.random.default_rng(0)
+    rows = [("path", "fruit", "stage", "group", "split")]
+    for fruit in fruits:
+        for rank, stage in enumerate(STANDARD):
+            (folder / fruit / stage).mkdir(parents=True, exist_ok=True)
+            for number in range(train + test):
+                path = f"{fruit}/{stage}/{number}.jpg"
+                ripeness = (rank + rng.uniform(-0.2, 0.2)) / (len(STANDARD) - 1)
+                draw_fruit(fruit, ripeness, rng).save(folder / path, quality=92)
+                rows.append((path, fruit, stage, f"{stage}-{number}", "train" if number < train else "test"))
+    with (folder / "manifest.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return folder / "manifest.csv"

@@ -1,0 +1,75 @@
+"""The zoo: graders that ship with fruitzoo, and recipes to train others."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from fruitzoo.card import parse_card
+from fruitzoo.errors import FruitzooError
+
+DEFAULT = "ripeness"
+
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the zoo.
+
+    Attributes:
+        pretrained: If not, `fruitzoo fit --config NAME` trains it on your photos.
+        size_mb: What ships with fruitzoo.
+        download_mb: What is fetched from the Hugging Face hub on first use.
+        accuracy: The mean over fruits, on test photos. `accuracy_of` says which.
+    """
+
+    name: str
+    task: str
+    pretrained: bool
+    licence: str
+    size_mb: float = 0.0
+    download_mb: int = 0
+    accuracy: float | None = None
+    accuracy_of: str | None = None
+
+
+# Name: task, download in MB, and what the scores on its card measure.
+_PRETRAINED = {
+    "ripeness": ("Grades four fruits, and learns others with adapt", 0, "its four fruits"),
+    "ripeness-open": ("Grades any fruit by name, with no photos (SigLIP 2)", 1535, "six untaught fruits"),
+    "ripeness-resnet50": ("Grades four fruits (ResNet-50, MAOML)", 102, "its four fruits"),
+}
+# Config: task, and download in MB.
+_RECIPES = {
+    "resnet50_maoml": ("A neck and head on frozen ResNet-50", 102),
+    "mobilenetv3_maoml": ("A neck and head on frozen MobileNetV3-large", 22),
+    **{
+        f"paper/resnet{depth}_{method.lower()}": (f"The paper's {method}, all of ResNet-{depth}", download)
+        for depth, download in ((50, 102), (152, 241))
+        for method in ("FT", "MAML", "MAOML")
+    },
+}
+
+
+def list_models() -> list[Entry]:
+    """Every entry of the zoo, pretrained graders first."""
+    entries = []
+    for name, (task, download, measured) in _PRETRAINED.items():
+        card = parse_card((_HERE / name / "grader.json").read_bytes(), name)
+        size = round(sum(file.stat().st_size for file in (_HERE / name).iterdir()) / 1e6, 1)
+        accuracy = fmean(card.scores.values())
+        entries.append(Entry(name, task, True, card.provenance.licence, size, download, accuracy, measured))
+    recipes = [Entry(name, task, False, "Apache-2.0", download_mb=mb) for name, (task, mb) in _RECIPES.items()]
+    return entries + recipes
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """The folder that a name stands for. A zoo name wins over a folder, which `./name` still reaches."""
+    if isinstance(model, str) and model in _PRETRAINED:
+        return _HERE / model
+    if Path(model).exists():
+        return Path(model)
+    if model in _RECIPES:
+        raise FruitzooError(f"{model} is a recipe. Train it first: fruitzoo fit --config {model} --data.path DATA")
+    raise FruitzooError(f"{model} is neither a folder nor one of the zoo's graders: {', '.join(_PRETRAINED)}.")

@@ -1,0 +1,56 @@
+"""What a grader answers: the same records in Python and as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+Status = Literal["graded", "unsure", "retake", "error"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a result is not `graded`, and what to do about it."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Grade:
+    """The answer for one target, such as ripeness. `probabilities` is in the order of the scale."""
+
+    label: str
+    confidence: float
+    sure: bool
+    plausible: list[str]
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer for one sample. `grades` is empty only when the model could not run."""
+
+    id: str
+    status: Status
+    fruit: str | None
+    grader: str
+    grades: dict[str, Grade] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    advice: str | None = None
+
+    @property
+    def grade(self) -> Grade | None:
+        """The grade of the first target."""
+        return next(iter(self.grades.values()), None)
+
+    @property
+    def label(self) -> str | None:
+        return self.grade.label if self.grade else None
+
+    @property
+    def confidence(self) -> float | None:
+        return self.grade.confidence if self.grade else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins(self)

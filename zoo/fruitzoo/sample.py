@@ -1,0 +1,52 @@
+"""What a grader is asked about."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from fruitzoo.errors import FruitzooError
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from PIL.Image import Image
+
+Photo: TypeAlias = "str | os.PathLike[str] | bytes | Image | ndarray"
+Box: TypeAlias = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One fruit or bunch.
+
+    Attributes:
+        photos: Its photos. A network grader takes exactly one.
+        box: `(x0, y0, x1, y1)` around the fruit, in pixels of the upright photo.
+        fruit: Which fruit it is. Without it, the nearest taught fruit is used.
+        id: Its name in the result. The default is the photo's path, or else its place in the input.
+    """
+
+    photos: Sequence[Photo]
+    box: Box | None = None
+    fruit: str | None = None
+    id: str | None = None
+
+    def name(self, place: int) -> str:
+        if self.id is not None:
+            return self.id
+        paths = [os.fspath(photo) for photo in self.photos if isinstance(photo, str | os.PathLike)]
+        return paths[0] if paths else str(place)
+
+
+def parse_box(text: str) -> Box:
+    """Read "x0,y0,x1,y1". Spaces or semicolons may part the numbers instead, and brackets surround them."""
+    try:
+        x0, y0, x1, y1 = map(float, re.split(r"[\s,;]+", text.strip("()[] ")))
+    except ValueError:
+        raise FruitzooError(f"The box {text!r} is not four numbers. Write it as x0,y0,x1,y1.") from None
+    if not (x0 < x1 and y0 < y1):
+        raise FruitzooError(f"The box {text!r} is empty. Give its top left corner, then its bottom right.")
+    return x0, y0, x1, y1

@@ -1,0 +1,59 @@
+"""Ordered stage labels, and the spellings that count as the same label."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from fruitzoo.errors import FruitzooError, some_of
+
+Scale = tuple[str, ...]
+
+STANDARD: Scale = ("unripe", "early_ripe", "ripe", "overripe", "bad")
+MAX_STAGES = 12
+
+# Gaps inside a name, but not between two digits: "1-2" is not "12".
+_GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
+
+
+def spelling(name: str) -> str:
+    """What is left of a name without case and spacing: "Early Ripe" and "early_ripe" agree."""
+    return _GAP.sub("", unicodedata.normalize("NFC", name).strip().casefold())
+
+
+def find(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that `name` spells, if any."""
+    wanted = spelling(name)
+    return next((known for known in names if spelling(known) == wanted), None)
+
+
+def fruit_name(name: str) -> str:
+    """The name under which a fruit is stored: "Oil Palm" becomes "oil_palm"."""
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def declare(stages: Sequence[str] | str) -> Scale:
+    """Check a scale that the user gave, as a sequence or as "a,b,c"."""
+    scale = tuple(str(stage).strip() for stage in (stages.split(",") if isinstance(stages, str) else stages))
+    if not 2 <= len(scale) <= MAX_STAGES:
+        raise FruitzooError(f"A scale has 2 to {MAX_STAGES} stages, and {list(scale)} has {len(scale)}.")
+    if "" in scale or len({spelling(stage) for stage in scale}) < len(scale):
+        raise FruitzooError(f"The scale {list(scale)} has an empty or repeated stage. Name each stage once.")
+    return scale
+
+
+def infer(labels: Iterable[str], known: Iterable[Scale] = (), option: str = "--scale") -> Scale:
+    """The first of the `known` scales, or else the standard one, that has all the labels."""
+    distinct = list({spelling(label): label for label in labels}.values())
+    for scale in (*known, STANDARD):
+        if all(find(label, scale) for label in distinct):
+            return scale
+    raise FruitzooError(
+        f"The order of the stages {some_of(distinct, MAX_STAGES)} is not known. List them from first to "
+        f"last, for example: {option} {','.join(distinct[:MAX_STAGES])} (in the right order)."
+    )
+
+
+def lies_on(stages: Sequence[str], scale: Scale) -> bool:
+    """Whether `stages` are some of `scale`'s, in the same order."""
+    rest = iter(scale)
+    return all(stage in rest for stage in stages)

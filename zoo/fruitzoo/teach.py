@@ -1,0 +1,82 @@
+"""From one fruit's examples to its head and thresholds. `fit` and `adapt` both end here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fruitzoo.calibration import best_factor, estimate, groups_of, held_out
+from fruitzoo.card import Block, Estimate, Fruit
+from fruitzoo.checks.blur import min_sharpness
+from fruitzoo.errors import FruitzooError
+from fruitzoo.examples import Example
+from fruitzoo.head import Head, distances, log_softmax
+from fruitzoo.ridge import SHARPNESS, solve_head
+from fruitzoo.scale import Scale
+
+_REFERENCES = 256
+# A photo is unfamiliar when it is this much further from the references than three in four taught ones are.
+_FAMILIAR_MARGIN = 1.18
+
+
+def taught_stages(fruit: str, stages: Sequence[str], scale: Scale) -> Scale:
+    """The part of `scale` that has photos."""
+    present = set(stages)
+    if len(present) < 2:
+        raise FruitzooError(f"Every photo of {fruit} is {stages[0]}. Add photos of at least one more stage.")
+    return tuple(stage for stage in scale if stage in present)
+
+
+def teach(examples: Sequence[Example], scale: Scale, blocks: Sequence[Block]) -> tuple[Fruit, Head]:
+    """Fit, calibrate and judge a closed-form head. Every stage of `scale` has an example."""
+    records = [example.record for example in examples]
+    ranks = np.array([scale.index(record.stage) for record in records])
+    rows = np.concatenate([example.features for example in examples], dtype=np.float64)
+    owner = np.repeat(np.arange(len(examples)), [len(example.features) for example in examples])
+    originals = np.stack([example.features[0] for example in examples])
+
+    def solve(photos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        stages = np.eye(len(scale))[ranks[owner[photos[owner]]]]
+        return solve_head(np, rows[photos[owner]], stages, blocks, int(photos.sum()))
+
+    def answer(out: np.ndarray) -> np.ndarray:
+        weight, bias = solve(~out)
+        return originals[out] @ weight + bias
+
+    places, logits = held_out(records, ranks, 10 if len(examples) < 200 else 5, answer)
+    factor = best_factor(lambda factor: log_softmax(factor * logits), ranks[places], SHARPNESS)
+    weight, bias = solve(np.ones(len(examples), bool))
+    fruit, references = describe(examples, scale, blocks, estimate(records, ranks, places, factor * logits))
+    return fruit, Head(references, (factor * weight).astype(np.float32), (factor * bias).astype(np.float32))
+
+
+def describe(
+    examples: Sequence[Example], scale: Scale, blocks: Sequence[Block], judged: Estimate
+) -> tuple[Fruit, np.ndarray]:
+    """A fruit's thresholds, and the references that a photo's unfamiliarity is measured against."""
+    records = [example.record for example in examples]
+    # Every photo comes before any augmented copy, in an order that does not depend on the files'.
+    order = sorted(range(len(examples)), key=lambda place: records[place].fingerprint)
+    chosen = sorted(
+        ((copy, place) for place in order for copy in range(len(examples[place].features))),
+        key=lambda pair: pair[0],
+    )[:_REFERENCES]
+    references = np.stack([examples[place].features[copy, -blocks[-1].width :] for copy, place in chosen])
+    references = references.astype(np.float16)
+
+    groups = np.array(groups_of(records))
+    owners = [place for _, place in chosen]
+    if len(set(groups[owners])) == 1:
+        groups = np.arange(len(records))
+    apart = distances(np.stack([example.features[0] for example in examples]), references)
+    apart[groups[:, None] == groups[owners]] = np.inf
+    fruit = Fruit(
+        scale=scale,
+        photos=tuple(sum(record.stage == stage for record in records) for stage in scale),
+        max_unfamiliarity=float(_FAMILIAR_MARGIN * np.quantile(apart.min(1), 0.75)),
+        min_sharpness=min_sharpness(
+            np.array([record.sharpness for record in records]),
+            np.array([record.spoiled_sharpness for record in records]),
+        ),
+        estimate=judged,
+    )
+    return fruit, references

@@ -1,0 +1,24 @@
+"""Train a network with Lightning: by fine-tuning, or by the one meta-learning loop."""
+
+from fruitzoo.training.data import FruitData
+from fruitzoo.training.finish import make_grader
+from fruitzoo.training.inner import ClosedForm, FirstOrder, HeadOnly, InnerStep, SecondOrder
+from fruitzoo.training.losses import Corn, CrossEntropy, Loss
+from fruitzoo.training.module import GraderModule
+from fruitzoo.training.network import Encoder, Normalise
+
+__all__ = [
+    "ClosedForm",
+    "Corn",
+    "CrossEntropy",
+    "Encoder",
+    "FirstOrder",
+    "FruitData",
+    "GraderModule",
+    "HeadOnly",
+    "InnerStep",
+    "Loss",
+    "Normalise",
+    "SecondOrder",
+    "make_grader",
+]

@@ -1,0 +1,51 @@
+"""The output of an encoder's frozen part, computed once for each photo and augmented copy."""
+
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fruitzoo.augment import vary
+from fruitzoo.progress import track
+
+_BATCH = 16
+
+
+def on_disk(shape: Sequence[int], dtype: Any) -> np.ndarray:
+    """An array in a nameless file, which the system keeps in memory while there is room."""
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, dtype, "w+", shape=tuple(shape))
+
+
+class FrozenOutputs:
+    def __init__(self, frozen: nn.Module, pixels: np.ndarray, copies: int, seed: int) -> None:
+        self._frozen = frozen
+        self._pixels = pixels
+        self._seed = seed
+        self._done = np.zeros((len(pixels), copies + 1), bool)
+        self._outputs: np.ndarray | None = None
+
+    @torch.no_grad()
+    def fill(self, rows: np.ndarray, device: torch.device) -> None:
+        """Compute the R×2 `rows` (place, copy) that are still missing."""
+        missing = np.unique(rows[~self._done[tuple(rows.T)]], axis=0)
+        for start in track(range(0, len(missing), _BATCH), "Running the frozen part (batches)"):
+            batch = missing[start : start + _BATCH]
+            pixels = torch.from_numpy(np.stack([self._copy(place, copy) for place, copy in batch]))
+            outputs = self._frozen(pixels.to(device)).cpu().numpy()
+            if self._outputs is None:
+                self._outputs = on_disk((*self._done.shape, *outputs.shape[1:]), outputs.dtype)
+            self._outputs[tuple(batch.T)] = outputs
+            self._done[tuple(batch.T)] = True
+
+    def __getitem__(self, rows: np.ndarray) -> Tensor:
+        assert self._outputs is not None
+        assert self._done[tuple(rows.T)].all()
+        return torch.from_numpy(self._outputs[tuple(rows.T)])
+
+    def _copy(self, place: int, copy: int) -> np.ndarray:
+        pixels = self._pixels[place]
+        return vary(pixels, np.random.default_rng([self._seed, place, copy])) if copy else pixels

@@ -1,0 +1,64 @@
+"""Which photos go into each step. Every draw follows from the seed, the epoch and the step alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Places in the data's photos. Each photo comes with a copy: 0 is the photo as it was taken.
+
+    A fine-tuning batch is an episode with no fruit and no support.
+    """
+
+    fruit: str
+    support: np.ndarray  # S×2: place, copy
+    query: np.ndarray  # Q×2
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One fruit's training photos."""
+
+    fruit: str
+    places: np.ndarray
+    ranks: np.ndarray
+    groups: np.ndarray
+
+    def draw(self, shots: int, queries: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Support and query places, from every stage. Queries come from other groups where there are any."""
+        stages = [rng.permutation(np.flatnonzero(self.ranks == rank)) for rank in np.unique(self.ranks)]
+        # A stage with few photos keeps one back as a query.
+        taken = [min(shots, max(1, len(stage) - bool(queries))) for stage in stages]
+        support = np.concatenate([stage[:n] for stage, n in zip(stages, taken, strict=True)])
+        query = []
+        for stage, n in zip(stages, taken, strict=True):
+            rest = stage[n:] if len(stage) > n else stage
+            fresh = rest[~np.isin(self.groups[rest], self.groups[support])]
+            query.append((fresh if len(fresh) else rest)[:queries])
+        return self.places[support], self.places[np.concatenate(query)]
+
+
+def tasks(pools: Sequence[Pool], shots: int, queries: int, copies: int, rng: np.random.Generator) -> Iterator[Episode]:
+    """Endless episodes. Each round takes every fruit once, however many photos it has."""
+    for _ in count():
+        for turn in rng.permutation(len(pools)):
+            support, query = pools[turn].draw(shots, queries, rng)
+            yield Episode(pools[turn].fruit, with_copies(support, copies, rng), with_copies(query, copies, rng))
+
+
+def batches(places: np.ndarray, size: int, copies: int, rng: np.random.Generator) -> list[Episode]:
+    """One pass over the pooled photos."""
+    order = with_copies(rng.permutation(places), copies, rng)
+    return [Episode("", order[:0], order[start : start + size]) for start in range(0, len(order), size)]
+
+
+def with_copies(places: np.ndarray, copies: int, rng: np.random.Generator) -> np.ndarray:
+    return np.stack([places, rng.integers(copies + 1, size=len(places))], 1)
+
+
+def as_taken(places: np.ndarray) -> np.ndarray:
+    return np.stack([places, np.zeros_like(places)], 1)

@@ -1,0 +1,83 @@
+"""From a trained module to a grader, with a head for each training fruit."""
+
+import numpy as np
+import safetensors.torch
+from msgspec.structs import replace
+
+from fruitzoo import card as cards
+from fruitzoo import examples as memory
+from fruitzoo.errors import FruitzooError
+from fruitzoo.evaluation import score
+from fruitzoo.folder import EXAMPLES, WEIGHTS, assemble
+from fruitzoo.grader import Grader
+from fruitzoo.teach import taught_stages, teach
+from fruitzoo.training.data import FruitData
+from fruitzoo.training.inner import GradientStep
+from fruitzoo.training.losses import LOSSES
+from fruitzoo.training.module import GraderModule
+from fruitzoo.training.network import Network
+from fruitzoo.training.runtime import PyTorchRuntime
+
+
+def make_grader(module: GraderModule, data: FruitData, name: str) -> Grader:
+    """The grader of a module that has been fitted on `data`. Test photos only give its card's scores."""
+    network = module.network.cpu().float().eval()
+    if not all(weight.isfinite().all() for weight in network.parameters()):
+        raise FruitzooError("Training diverged: some weights are not numbers. Lower the learning rates.")
+    bare = PyTorchRuntime(network, [])
+    examples, fruits, heads = {}, {}, {}
+    for fruit in (pool.fruit for pool in data.pools()):
+        places = np.flatnonzero((data.fruits == fruit) & (data.splits != "test"))
+        photos = [data.photos[place] for place in places]
+        stages = [data.scale[rank] for rank in data.ranks[places]]
+        pixels = (np.asarray(data.pixels[place]) for place in places)
+        trained_on = (data.splits[places] == "train").tolist()
+        examples[fruit] = memory.add([], memory.encode(bare, photos, pixels, stages, trained_on))
+        fruits[fruit], heads[fruit] = teach(
+            examples[fruit], taught_stages(fruit, stages, data.scale), network.encoder.blocks
+        )
+
+    card = cards.Card(
+        name=name,
+        target=data.target,
+        scale=data.scale,
+        fruits=fruits,
+        size=network.encoder.size,
+        blocks=network.encoder.blocks,
+        network=describe(module),
+        provenance=cards.Provenance(
+            method=_method(module),
+            data=f"{(data.splits != 'test').sum()} photos of {', '.join(fruits)}",
+            credit=data.credit,
+            licence=data.licence,
+            findings=data.findings,
+        ),
+    )
+    files = {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples(examples)}
+    runtime = PyTorchRuntime(network, list(heads.values()))
+    grader = Grader(assemble(card, files, heads), runtime)
+    if test := [data.photos[place] for place in data.places("test")]:
+        scores = {fruit: metrics.accuracy for fruit, metrics in score(grader, test).fruits.items()}
+        grader = Grader(assemble(replace(card, scores=scores), files, heads), runtime)
+    return grader
+
+
+def dump_weights(network: Network) -> bytes:
+    return safetensors.torch.save({key: value.contiguous().clone() for key, value in network.own_weights().items()})
+
+
+def describe(module: GraderModule) -> cards.Network:
+    encoder, loss = module.parts
+    return cards.Network(
+        backbone=vars(type(module)).get("backbone"),  # not inherited: a subclass is the user's own code
+        settings=module.settings,
+        loss=next((name for name, kind in LOSSES.items() if type(loss) is kind), None),
+        trunk=encoder.trunk,
+        inner_lr=module.inner_step.lr if isinstance(module.inner_step, GradientStep) else None,
+    )
+
+
+def _method(module: GraderModule) -> str:
+    step = module.inner_step
+    how = "fine-tuned" if step is None else f"meta-trained (inner step: {type(step).__name__})"
+    return f"{type(module).__name__}, {how} with {type(module.network.loss).__name__}."

@@ -1,0 +1,85 @@
+"""The paper's way to learn a fruit: a few gradient steps on all that was trained."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+from torch import Tensor
+from torch.func import functional_call
+
+from fruitzoo import examples as memory
+from fruitzoo.calibration import best_factor, estimate, held_out
+from fruitzoo.card import Card
+from fruitzoo.data.labelled import Labelled, rank, read_pixels
+from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import EXAMPLES, GRAPH, WEIGHTS, Contents, assemble
+from fruitzoo.head import Head
+from fruitzoo.scale import Scale, lies_on
+from fruitzoo.teach import describe, taught_stages
+from fruitzoo.training.finish import dump_weights
+from fruitzoo.training.inner import FirstOrder, Weights
+from fruitzoo.training.network import Network
+from fruitzoo.training.runtime import PyTorchRuntime
+
+MAX_PHOTOS = 256  # they make one batch
+_FOLDS = 4
+
+
+def adapt_by_gradient(
+    base: Contents, trained: Network, card: Card, photos: Sequence[Labelled], order: Scale, steps: int
+) -> Contents:
+    """A grader of one fruit. Its features have moved, so the base's other heads cannot come along."""
+    if len(photos) > MAX_PHOTOS:
+        raise FruitzooError(f"--inner-steps takes at most {MAX_PHOTOS} photos. Without it there is no limit.")
+    name = photos[0].fruit
+    stages = [order[rank(photo, order)] for photo in photos]
+    scale = taught_stages(name, stages, order)
+    pixels = np.stack(list(read_pixels(photos, card.size)))
+    ranks = np.array([scale.index(stage) for stage in stages])
+    network = _on_scale(trained, base.card.scale, scale)
+    learner, step = network.learner(), FirstOrder(card.network.inner_lr or 0.01, steps)
+
+    with torch.no_grad():
+        inputs = torch.cat([network.encoder.frozen(batch) for batch in torch.from_numpy(pixels).split(16)])
+
+        def learn(chosen: np.ndarray) -> Weights:
+            return step.adapt(learner, network.loss, inputs[chosen], torch.from_numpy(ranks[chosen]))
+
+        def answer(out: np.ndarray) -> np.ndarray:
+            return functional_call(learner, learn(~out), (inputs[out],)).numpy()
+
+        def log_probabilities(factor: float) -> np.ndarray:
+            probabilities: Tensor = network.loss.probabilities(factor * torch.from_numpy(logits))
+            return probabilities.clamp(min=1e-12).log().numpy()
+
+        runtime = PyTorchRuntime(network, [])
+        records = [example.record for example in memory.encode(runtime, photos, pixels, stages)]
+        places, logits = held_out(records, ranks, _FOLDS, answer)
+        factor = best_factor(log_probabilities, ranks[places], 1.0)
+        learner.load_state_dict(learn(np.ones(len(photos), bool)), strict=False)
+        for weight in network.head.parameters():
+            weight *= factor
+    if not all(weight.isfinite().all() for weight in learner.parameters()):
+        raise FruitzooError(f"{steps} gradient steps diverged. Take fewer, or leave out --inner-steps.")
+
+    examples = memory.add([], memory.encode(runtime, photos, pixels, stages))
+    fruit, references = describe(
+        examples, scale, card.blocks, estimate(records, ranks, places, log_probabilities(factor))
+    )
+    files = {key: file for key, file in base.files.items() if key != GRAPH}
+    files |= {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples({name: examples})}
+    return assemble(replace(card, scale=scale, fruits={name: fruit}), files, {name: Head(references)})
+
+
+@torch.no_grad()
+def _on_scale(trained: Network, old: Scale, new: Scale) -> Network:
+    """A copy whose head answers on the `new` scale. It starts from the trained one where that has the stages."""
+    network = Network(deepcopy(trained.encoder), trained.loss, len(new)).eval()
+    for weight, learned in zip(network.head.parameters(), trained.head.parameters(), strict=True):
+        if lies_on(new, old):
+            weight.copy_(learned[[old.index(stage) for stage in new[: len(weight)]]])
+        else:
+            weight.zero_()
+    return network

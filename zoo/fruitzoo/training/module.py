@@ -1,0 +1,187 @@
+"""The LightningModule that every backbone shares."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from fruitzoo.errors import FruitzooError
+from fruitzoo.training.cache import FrozenOutputs
+from fruitzoo.training.data import FruitData
+from fruitzoo.training.episodes import Episode, as_taken
+from fruitzoo.training.inner import InnerStep, Task
+from fruitzoo.training.losses import Corn, Loss
+from fruitzoo.training.network import Encoder, Network, Standardise
+
+
+class GraderModule(LightningModule):
+    """Trains an encoder and a head.
+
+    A step is one episode, so the trainer's `accumulate_grad_batches` is the number of tasks in a
+    meta-update. Only one task's graph is ever in memory, and DDP shares tasks out between ranks.
+
+    Args:
+        encoder: The backbone.
+        loss: `Corn` (the default), `CrossEntropy`, or your own.
+        inner_step: `SecondOrder`, `FirstOrder`, `HeadOnly`, `ClosedForm`, or your own. With none, it fine-tunes.
+        lr: AdamW's learning rate.
+        weight_decay: AdamW's weight decay.
+        cosine: Let the learning rate fall to zero along a cosine.
+    """
+
+    backbone: ClassVar[str | None] = None  # its name in the registry
+
+    network: Network
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        loss: Loss | None = None,
+        inner_step: InnerStep | None = None,
+        lr: float = 1e-3,
+        weight_decay: float = 0.0,
+        cosine: bool = False,
+    ) -> None:
+        super().__init__()
+        if lr <= 0 or weight_decay < 0:
+            raise FruitzooError(f"lr must be positive and weight_decay at least 0, not {lr} and {weight_decay}.")
+        # The head's width depends on the data, so `setup` puts these together.
+        self.parts = (encoder, Corn() if loss is None else loss)
+        self.inner_step, self.lr, self.weight_decay, self.cosine = inner_step, lr, weight_decay, cosine
+        self.settings: dict[str, Any] = {}  # the arguments that rebuild the encoder
+        self._hits: dict[str, list[float]] = {}
+        if inner_step is not None:
+            inner_step.check(self.parts[1])
+
+    @property
+    def data(self) -> FruitData:
+        return self.trainer.datamodule  # type: ignore[attr-defined]
+
+    def setup(self, stage: str) -> None:
+        encoder, loss = self.parts
+        self.data.read(encoder.size)
+        if not hasattr(self, "network"):
+            self.network = Network(encoder, loss, len(self.data.scale))
+            self.scale = self.data.scale
+        self._frozen = FrozenOutputs(encoder.frozen, self.data.pixels, self.data.copies, self.data.seed)
+        if not len(self.data.places("val")):
+            self.trainer.limit_val_batches = 0
+        # Hub models come in eval mode, and Lightning keeps whatever mode it is given.
+        self.train(stage == "fit")
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        optimizer = torch.optim.AdamW(weights, self.lr, weight_decay=self.weight_decay)
+        steps = self.trainer.estimated_stepping_batches
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: (1 + math.cos(math.pi * step / max(steps, 1))) / 2 if self.cosine else 1.0
+        )
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_fit_start(self) -> None:
+        train = self.data.places("train")
+        copies = [as_taken(train) + np.array([0, copy]) for copy in range(self.data.copies + 1)]
+        self._frozen.fill(np.concatenate([*copies, as_taken(self.data.places("val"))]), self.device)
+        first = next(self.network.encoder.trained.children(), None)
+        if isinstance(first, Standardise):
+            first.observe(self._frozen[as_taken(train)])
+
+    def training_step(self, episode: Episode, step: int) -> Tensor:
+        # Dropout and the like then draw the same in a resumed run as in an unbroken one.
+        torch.manual_seed(hash((self.data.seed, self.current_epoch, step, self.global_rank)))
+        task, ranks = self._task(episode)
+        loss = self.network.loss(self._answer(task), ranks)
+        if not loss.isfinite():
+            raise FruitzooError(f"Training diverged: the loss is {loss.item()}. Lower the learning rates.")
+        self.log("train/loss", loss, prog_bar=True, batch_size=len(ranks))
+        if self.inner_step is not None and not self.inner_step.uses_head:
+            features = self.network.encoder.trained(task.query).detach()
+            loss = loss + self.network.loss(self.network.head(features), ranks)
+        return loss
+
+    def validation_step(self, episode: Episode, step: int) -> None:
+        self._score(episode, "val")
+
+    def test_step(self, episode: Episode, step: int) -> None:
+        self._score(episode, "test")
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_accuracy("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._log_accuracy("test")
+
+    def predict_step(self, episode: Episode, step: int) -> list[dict[str, Any]]:
+        logits, _, present = self._evaluate(episode)
+        rows = self.network.loss.probabilities(logits, present).tolist()
+        return [
+            {
+                "id": self.data.photos[place].name,
+                "fruit": episode.fruit,
+                "label": self.scale[np.argmax(row)],
+                "probabilities": dict(zip(self.scale, row, strict=True)),
+            }
+            for place, row in zip(episode.query[:, 0], rows, strict=True)
+        ]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["state_dict"] = {f"network.{key}": value for key, value in self.network.own_weights().items()}
+        checkpoint["scale"] = list(self.scale)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if tuple(checkpoint["scale"]) != self.scale:
+            raise FruitzooError(f"The checkpoint's scale is {checkpoint['scale']}, and the data's {list(self.scale)}.")
+        weights = checkpoint["state_dict"]
+        weights |= {f"network.{key}": value for key, value in self.network.borrowed().items()}
+        if {key: value.shape for key, value in weights.items()} != {k: v.shape for k, v in self.state_dict().items()}:
+            raise FruitzooError("The checkpoint is of another network or loss. Use the config that trained it.")
+
+    def _task(self, episode: Episode) -> tuple[Task, Tensor]:
+        """The episode as tensors, and its queries' ranks."""
+        self._frozen.fill(np.concatenate([episode.support, episode.query]), self.device)
+
+        def tensor(array: np.ndarray | Tensor) -> Tensor:
+            return torch.as_tensor(array, device=self.device)
+
+        task = Task(
+            support=tensor(self._frozen[episode.support]),
+            support_ranks=tensor(self.data.ranks[episode.support[:, 0]]),
+            query=tensor(self._frozen[episode.query]),
+            present=tensor(self.data.present(episode.fruit)),
+            fruit=episode.fruit,
+        )
+        return task, tensor(self.data.ranks[episode.query[:, 0]])
+
+    def _answer(self, task: Task) -> Tensor:
+        if self.inner_step is None or not len(task.support):
+            return self.network.learner()(task.query)
+        return self.inner_step(self.network, task)
+
+    def _evaluate(self, episode: Episode) -> tuple[Tensor, Tensor, Tensor]:
+        """The queries' logits and ranks, and the fruit's stages."""
+        # Under Lightning's inference mode the inner step would have no gradient.
+        with torch.inference_mode(False), torch.no_grad():
+            task, ranks = self._task(episode)
+            return self._answer(task), ranks, task.present
+
+    def _score(self, episode: Episode, split: str) -> None:
+        logits, ranks, present = self._evaluate(episode)
+        self.log(f"{split}/loss", self.network.loss(logits, ranks), batch_size=len(ranks), sync_dist=True)
+        guesses = self.network.loss.probabilities(logits, present).argmax(1)
+        self._hits.setdefault(episode.fruit, []).extend((guesses == ranks).tolist())
+
+    def _log_accuracy(self, split: str) -> None:
+        fruits = sorted(set(self.data.fruits[self.data.places(split)].tolist()))
+        counts = torch.tensor([[sum(hits := self._hits.get(fruit, [])), len(hits)] for fruit in fruits])
+        right, photos = self.trainer.strategy.reduce(counts.float().to(self.device), reduce_op="sum").T
+        self._hits.clear()
+        accuracy = right / photos
+        self.log(f"{split}/accuracy", accuracy.nanmean(), prog_bar=True, sync_dist=True)
+        self.log_dict(
+            {f"{split}/accuracy/{fruit}": a for fruit, a in zip(fruits, accuracy, strict=True)},
+            sync_dist=True,
+        )
