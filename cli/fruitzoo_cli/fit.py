@@ -10,12 +10,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.fabric.utilities.warnings import PossibleUserWarning
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 import fruitzoo.models  # noqa: F401 (so that configs can name backbones by class alone)
 from fruitzoo.errors import FruitzooError, needs_extra
@@ -87,7 +87,7 @@ class FruitzooCLI(LightningCLI):
             "--out",
             type=Path,
             default=Path("runs/grader"),
-            help="The grader's folder. Logs and the checkpoint go to OUT.run. With a config, the default is runs/ and its name.",
+            help="The grader's folder, by default runs/ and the config's name. Logs and the checkpoint go to OUT.run.",
         )
         parser.add_argument("--resume", action="store_true", help="Go on from the checkpoint in OUT.run.")
         parser.add_argument("--overwrite", action="store_true", help="Replace a grader or a run that is already there.")
@@ -105,6 +105,15 @@ class FruitzooCLI(LightningCLI):
             raise FruitzooError(f"There is no checkpoint {self.args.ckpt_path}. Check --out, or run `fruitzoo fit`.")
         if self.args.ckpt_path is None and self.checkpoint.exists() and not self.args.overwrite:
             raise FruitzooError(f"{self.folder} holds an earlier run. Pass --resume to go on, or --overwrite.")
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # jsonargparse buries a constructor's own message under several of its own
+            cause: BaseException = error
+            while not isinstance(cause, FruitzooError) and cause.__cause__:
+                cause = cause.__cause__
+            raise FruitzooError(str(cause)) from error
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         config = self.config_init[str(self.subcommand)].trainer

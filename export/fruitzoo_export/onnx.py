@@ -24,6 +24,8 @@ def to_onnx(grader: Grader) -> Grader:
     """
     if GRAPH in grader.contents.files:
         return grader
+    if grader.card.network.reads_names and not grader.card.fruits:
+        raise FruitzooError(f"An export of {grader.card.name} cannot read fruits' names. Give one with --fruit.")
     graph = _trace(grader.runtime.network, grader.card.size)  # type: ignore[attr-defined]
     files = {name: file for name, file in grader.contents.files.items() if not name.startswith(TRUNK)}
     exported = Grader(assemble(grader.card, {**files, GRAPH: graph}, grader.contents.heads()))

@@ -12,7 +12,7 @@ from fruitzoo.data.labelled import Labelled, by_fruit, of_fruit, rank, read_pixe
 from fruitzoo.data.splits import for_training
 from fruitzoo.errors import FruitzooError
 from fruitzoo.folder import EXAMPLES, Contents, assemble
-from fruitzoo.runtimes import Runtime, pytorch
+from fruitzoo.runtimes import Runtime, with_torch
 from fruitzoo.scale import Scale
 from fruitzoo.teach import taught_stages, teach
 
@@ -49,7 +49,9 @@ def adapt(
             raise FruitzooError("--inner-steps takes a positive number, and adapts to one fruit: name it with --fruit.")
         ((known, lesson),) = lessons.items()
         card = _card_for(base.card, [known], name, f"{inner_steps} gradient steps")
-        return pytorch().adapt_by_gradient(base, pytorch().rebuild(base), card, lesson, orders[known], inner_steps)
+        return with_torch().adapt_by_gradient(
+            base, with_torch().rebuild(base), card, lesson, orders[known], inner_steps
+        )
 
     heads = base.heads()
     for known, lesson in lessons.items():

@@ -40,6 +40,7 @@ class Network(Struct, frozen=True, kw_only=True):
     loss: str | None
     trunk: Trunk | None = None
     inner_lr: float | None = None
+    reads_names: bool = False  # in PyTorch, a fruit with no head gets one from its name
 
 
 class Estimate(Struct, frozen=True, kw_only=True):

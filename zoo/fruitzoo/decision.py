@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from fruitzoo.card import Fruit
+from fruitzoo.card import ANY, Fruit
 from fruitzoo.errors import FruitzooError
 from fruitzoo.results import Grade, Problem, Status
 
@@ -34,7 +34,7 @@ class Evidence:
 
 
 def decide(
-    evidence: Evidence, name: str | None, fruit: Fruit, taught: bool, strictness: Strictness
+    evidence: Evidence, name: str, fruit: Fruit, taught: bool, strictness: Strictness
 ) -> tuple[Status, Grade, list[Problem]]:
     """`taught` is false where `fruit` only stands for the `any` head."""
     probabilities = evidence.probabilities[: len(fruit.scale)]
@@ -45,8 +45,10 @@ def decide(
     if evidence.sharpness < fruit.min_sharpness and "blur" not in strictness.skip_checks:
         failed.append(Problem("blur", "The photo is blurred. Focus on the fruit, hold still and take it again."))
     limit = None if "unfamiliar" in strictness.skip_checks else fruit.max_unfamiliarity
-    if not taught:
-        message = f"This grader was not taught {name or 'this fruit'}. Teach it with `fruitzoo adapt`."
+    if name == ANY:
+        doubts.append(Problem("untaught_fruit", "Name the fruit with --fruit, or teach it with `fruitzoo adapt`."))
+    elif not taught:
+        message = f"This grader was not taught {name}. Teach it with `fruitzoo adapt`."
         doubts.append(Problem("untaught_fruit", message))
     elif limit is not None and not evidence.unfamiliarity <= limit:
         message = (

@@ -17,14 +17,16 @@ from fruitzoo.data.inputs import Input, samples
 from fruitzoo.decision import Evidence, Strictness, decide
 from fruitzoo.errors import FruitzooError, PhotoError
 from fruitzoo.folder import Contents, assemble, read_folder, write_folder
+from fruitzoo.head import Head
 from fruitzoo.photos import read_photo
 from fruitzoo.results import Problem, Result
-from fruitzoo.runtimes import Outputs, Runtime, open_runtime
+from fruitzoo.runtimes import Outputs, ReadsNames, Runtime, open_runtime
 from fruitzoo.sample import Box, Sample
-from fruitzoo.scale import find, fruit_name
+from fruitzoo.scale import STANDARD, find, fruit_name
 from fruitzoo.threads import map_batches
 
 _BATCH = 8
+_BY_NAME = Fruit(scale=STANDARD)
 
 
 def load(model: str | os.PathLike[str]) -> "Grader":
@@ -145,12 +147,16 @@ class Grader:
 
     def only(self, fruit: str) -> "Grader":
         """This grader with one fruit's head and no other, so that no photo is taken for another fruit."""
-        name = find(fruit, self.card.fruits)
-        if name is None:
-            raise FruitzooError(f"{self.card.name} has no head for {fruit}, only for {', '.join(self.card.fruits)}.")
+        name = self._name(fruit)
+        if name in self.card.fruits:
+            entry, head = self.card.fruits[name], self.contents.heads()[name]
+        elif named := self._head_from_name(name):
+            entry, head = _BY_NAME, named
+        else:
+            raise FruitzooError(f"{self.card.name} has no head for {fruit}, only for {', '.join(self.card.scales())}.")
         scores = {name: self.card.scores[name]} if name in self.card.scores else {}
-        card = msgspec.structs.replace(self.card, fruits={name: self.card.fruits[name]}, scores=scores)
-        return Grader(assemble(card, self.contents.files, self.contents.heads()))
+        card = msgspec.structs.replace(self.card, fruits={name: entry}, scores=scores)
+        return Grader(assemble(card, self.contents.files, {name: head}))
 
     def report(self, fruits: Iterable[str] | None = None) -> str:
         """How well each taught fruit was learned, which stages it confuses, and which photos look mislabelled."""
@@ -185,14 +191,23 @@ class Grader:
         """`outputs` are one photo's, with no batch axis."""
         card, names = self.card, list(self.card.fruits)
         if sample.fruit:
-            name = (
-                sample.fruit if sample.fruit in card.fruits else find(sample.fruit, names) or fruit_name(sample.fruit)
-            )
+            name = self._name(sample.fruit)
         else:
             name = names[outputs.unfamiliarity[:-1].argmin()] if names else ANY
-        taught = name in card.fruits
-        column = names.index(name) if taught else -1
-        fruit = card.fruits[name] if taught else Fruit(scale=card.scale)
-        evidence = Evidence(outputs.probabilities[column].tolist(), float(outputs.unfamiliarity[column]), sharp)
-        status, grade, problems = decide(evidence, None if name == ANY else name, fruit, taught, strictness)
+
+        column = names.index(name) if name in names else -1
+        fruit, probabilities = card.fruits.get(name), outputs.probabilities[column]
+        if fruit is None and (head := self._head_from_name(name)):
+            fruit, probabilities = _BY_NAME, head.probabilities(outputs.features, probabilities)
+        evidence = Evidence(probabilities.tolist(), float(outputs.unfamiliarity[column]), sharp)
+        status, grade, problems = decide(evidence, name, fruit or Fruit(scale=card.scale), bool(fruit), strictness)
         return Result(str(sample.id), status, name, self.id, {card.target: grade}, problems)
+
+    def _name(self, fruit: str) -> str:
+        return fruit if fruit in self.card.fruits else find(fruit, self.card.fruits) or fruit_name(fruit)
+
+    def _head_from_name(self, fruit: str) -> Head | None:
+        """Only PyTorch has the text tower."""
+        if fruit == ANY or not self.card.network.reads_names or not isinstance(self.runtime, ReadsNames):
+            return None
+        return self.runtime.head_from_name(fruit)

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -14,6 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fruitzoo.colour_space import to_srgb
 from fruitzoo.errors import PhotoError
+from fruitzoo.jpeg import decode_sixteenth
 from fruitzoo.sample import Box, Photo
 
 MAX_PIXELS = 250_000_000
@@ -88,7 +90,7 @@ def _decode(photo: str | os.PathLike[str] | bytes, size: int, box: Box | None) -
     try:
         image = Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo, formats=_FORMATS)
     except UnidentifiedImageError:
-        if not (len(photo) if isinstance(photo, bytes) else os.stat(photo).st_size):  # noqa: PTH116
+        if not (len(photo) if isinstance(photo, bytes) else Path(photo).stat().st_size):
             raise PhotoError("empty", "The file is empty. Copy or take the photo again.") from None
         raise PhotoError(
             "unreadable", "The file is not a photo, or its start is damaged. Use JPEG, PNG, HEIC or WebP."
@@ -99,6 +101,10 @@ def _decode(photo: str | os.PathLike[str] | bytes, size: int, box: Box | None) -
             raise _too_large()
         # Decode at the smallest scale that leaves at least `size` pixels each way.
         across = min(box[2] - box[0], box[3] - box[1], width, height) if box else min(width, height)
+        if across >= 16 * size and image.format in ("JPEG", "MPO"):
+            data = photo if isinstance(photo, bytes) else Path(photo).read_bytes()
+            if tiles := decode_sixteenth(data, width, height):
+                return _resize(tiles, size, box, scale=1 / 16)
         if across >= 2 * size:
             image.draft(None, (width * size // math.ceil(across), height * size // math.ceil(across)))
         # A progressive JPEG holds all its coefficients in memory, whatever the scale.

@@ -39,10 +39,8 @@ def solve_head(xp: ModuleType, features: Any, stages: Any, blocks: Sequence[Bloc
     bits = bits - bits.mean(0)
     # More photos need less shrinkage. Copies of a photo are not more photos.
     ridge = 2 * (20 / photos) ** (1 / 3) * rows / photos * constant(np.eye(min(rows, width)))
-    if rows < width:
-        w = x.T @ xp.linalg.solve(x @ x.T + ridge, bits)
-    else:
-        w = xp.linalg.solve(x.T @ x + ridge, x.T @ bits)
+    solve = xp.linalg.solve  # whichever of the two equal forms is the smaller system
+    w = x.T @ solve(x @ x.T + ridge, bits) if rows < width else solve(x.T @ x + ridge, x.T @ bits)
 
     means = (stages / stages.sum(0)).T @ x @ w  # K×(K−1)
     weight = scale[:, None] * (w @ (2 * means.T))

@@ -28,7 +28,7 @@ def map_batches(work: Callable[[list[T]], Iterable[R]], items: Iterable[T], most
     pool = ThreadPoolExecutor(workers, thread_name_prefix="fruitzoo")
     try:
         for turn in count():
-            batch = list(islice(rest, min(most, 1 + turn // (4 * workers))))
+            batch = list(islice(rest, min(most, 1 + turn // workers)))
             if not batch:
                 break
             pending.append(pool.submit(work, batch))

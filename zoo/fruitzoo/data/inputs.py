@@ -14,25 +14,7 @@ from fruitzoo.sample import Photo, Sample, parse_box
 
 Input: TypeAlias = "Photo | Sample"
 
-PHOTOS = tuple(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".png",
-        ".webp",
-        ".heic",
-        ".heif",
-        ".hif",
-        ".avif",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-    ]
-)
+PHOTOS = (".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif")
 _ONE_PHOTO = (str, os.PathLike, bytes, Image.Image, np.ndarray)
 
 

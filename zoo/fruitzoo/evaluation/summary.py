@@ -12,7 +12,7 @@ from fruitzoo.scale import STANDARD
 
 @dataclass(frozen=True)
 class Lot:
-    """One folder. `shares` are of its `graded` and `unsure` photos: leaving out the unsure would thin the middle stages."""
+    """One folder. `shares` count `unsure` photos too: leaving them out would thin the middle stages."""
 
     folder: str
     photos: int

@@ -3,6 +3,8 @@
 The fruit is whatever is unlike the colours along the photo's border.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,24 +27,30 @@ class FruitColour(nn.Module):
     to_lab: Tensor
     likeness: Tensor
     border: Tensor
+    sample: Tensor
     points: Tensor
     nearness: Tensor
     steps: Tensor
     quantiles: Tensor
+    mean: Tensor
+    std: Tensor
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, mean: Sequence[float], std: Sequence[float]) -> None:
         super().__init__()
-        self.size = size
         points, places = _coordinates(GRID), torch.arange(GRID**2).view(GRID, GRID)
         constants = {
             "to_xyz": _RGB_TO_XYZ / _RGB_TO_XYZ.sum(1, keepdim=True),
             "to_lab": _F_TO_LAB,
             # Colours 7 ΔE apart count as alike. Lightness counts half, as shadows change it.
             "likeness": torch.tensor([[0.5], [1], [1]]) / 0.07,
-            "border": torch.cat([places[0, ::2], places[-1, ::2], places[::2, 0], places[::2, -1]]),
+            "border": torch.cat([places[0, 2::4], places[-1, 2::4], places[2::4, 0], places[2::4, -1]]),
+            # A chequerboard: sorting half of the pixels is as good, and sorting is slow.
+            "sample": torch.cat([places[::2, ::2], places[1::2, 1::2]]).flatten(),
             "points": points,
             "nearness": torch.exp(-(points**2).sum(1) / (2 * 0.6**2)),
             "steps": _coordinates(size)[:size, 0],
+            "mean": torch.tensor(mean)[:, None, None],
+            "std": torch.tensor(std)[:, None, None],
             "quantiles": torch.tensor(QUANTILES),
         }
         for name, value in constants.items():
@@ -52,11 +60,11 @@ class FruitColour(nn.Module):
         """From N×size×size×3 `uint8` pixels.
 
         Returns:
-            The zoomed and relit photo (N×3×size×size, from 0 to 1), each pixel's share of the fruit
+            The zoomed and relit photo (N×3×size×size, normalised by `mean` and `std`), each pixel's share of the fruit
             (N×1×GRID×GRID, summing to one), and N×25 quantiles of L, a, b and the hue's two components.
         """
-        photo = pixels.to(self.points.dtype).permute(0, 3, 1, 2)
-        small = self._shrink(photo) / 255
+        photo = pixels.to(self.points.dtype)
+        small = self._shrink(photo.permute(0, 3, 1, 2)) / 255
         lab = self._lab(small)
         backdrop = lab[:, :, self.border]
 
@@ -71,10 +79,11 @@ class FruitColour(nn.Module):
         chroma = (lab[:, 1:] ** 2).sum(1, keepdim=True).add(1e-8).sqrt()
         hue = lab[:, 1:] / (chroma + 0.05)  # a direction, which unlike an angle has no seam
         colour = self._quantiles(torch.cat([lab, hue], 1), shares)
-        return zoomed * (gain[..., None] / 255), shares.view(-1, 1, GRID, GRID), colour
+        view = zoomed * (gain[..., None] / (255 * self.std)) - self.mean / self.std
+        return view, shares.view(-1, 1, GRID, GRID), colour
 
     def _shrink(self, photo: Tensor) -> Tensor:
-        return functional.avg_pool2d(photo, self.size // GRID).flatten(2)
+        return functional.avg_pool2d(photo, photo.shape[2] // GRID).flatten(2)
 
     def _lab(self, rgb: Tensor) -> Tensor:
         """N×3×P sRGB to CIELAB / 100, but for the constant in L. Smooth curves stand in for the piecewise ones."""
@@ -99,10 +108,9 @@ class FruitColour(nn.Module):
         centre = mass @ self.points
         half = (2.6 * (mass @ self.points**2 - centre**2).clamp(min=1e-6).sqrt()).clamp(0.2, 1.0)
         centre = torch.minimum(torch.maximum(centre, half - 1), 1 - half)
-        # Bilinear resampling as two matrices: it runs anywhere, and faster than `grid_sample`.
-        wanted = (centre[..., None] + half[..., None] * self.steps).clamp(self.steps[0], self.steps[-1])
-        blend = (1 - (wanted[..., None] - self.steps).abs() * (self.size / 2)).relu()  # N×2×size×size
-        return blend[:, 1:] @ photo @ blend[:, :1].transpose(2, 3)
+        wanted = ((centre[..., None] + half[..., None] * self.steps + 1) * photo.shape[1] - 1) / 2
+        rows = _resample(photo, wanted[:, 1])  # N×H×W×3
+        return _resample(rows.permute(0, 2, 3, 1), wanted[:, 0]).permute(0, 2, 3, 1)
 
     def _gain(self, border: Tensor) -> Tensor:
         """N×3×1: most of the way to making a pale, nearly grey backdrop neutral. Any other is left alone."""
@@ -111,13 +119,14 @@ class FruitColour(nn.Module):
         tint, brightness = log - level, border.mean(1, keepdim=True)
         greyness = torch.exp(-(((tint**2).sum(1, keepdim=True) / 0.15**2) ** 2) / 2)
         trust = greyness * brightness**2 * torch.sigmoid(40 * (brightness - 0.3))
-        trust = trust / (trust.sum(2, keepdim=True) + 1)
+        trust = trust / (trust.sum(2, keepdim=True) + 0.5)
         return torch.exp(-(trust * (0.7 * tint + 0.5 * (level + 0.22))).sum(2, keepdim=True))
 
     def _quantiles(self, channels: Tensor, shares: Tensor) -> Tensor:
         """Weighted quantiles of N×C×P channels, each the mean over a band, so that they vary smoothly."""
-        values, order = channels.topk(GRID**2, largest=False)
-        weights = shares[:, None].expand_as(values).gather(2, order)
+        values, order = channels.index_select(2, self.sample).topk(len(self.sample), largest=False)
+        weights = shares.index_select(1, self.sample)[:, None].expand_as(values).gather(2, order)
+        weights = weights / weights.sum(2, keepdim=True)
         middle = weights.cumsum(2) - weights / 2
         band = (1 - (middle[:, :, None] - self.quantiles[:, None]).abs() / 0.08).relu().add(1e-6) * weights[:, :, None]
         return ((band @ values[..., None])[..., 0] / band.sum(3)).flatten(1)
@@ -125,3 +134,14 @@ class FruitColour(nn.Module):
 
 def _smooth(weights: Tensor) -> Tensor:
     return functional.avg_pool2d(weights.view(-1, 1, GRID, GRID), 3, 1, 1).flatten(1)
+
+
+def _resample(images: Tensor, wanted: Tensor) -> Tensor:
+    """Interpolate each image's first axis at its `wanted` places. Copying whole lines beats `grid_sample`."""
+    count, side = images.shape[:2]
+    below = wanted.floor().clamp(0, side - 2)
+    lines = images.flatten(0, 1)
+    places = below.long() + side * torch.arange(count, device=images.device)[:, None]
+    first, second = (lines.index_select(0, (places + step).flatten()) for step in (0, 1))
+    between = (wanted - below).clamp(0, 1).view(-1, 1, 1)
+    return (first + between * (second - first)).view(count, wanted.shape[1], *images.shape[2:])

@@ -39,20 +39,15 @@ class Ripeness(GraderModule):
 class FruitFeatures(nn.Module):
     """Colour quantiles, early channels averaged over the fruit, and the last channels over the whole view."""
 
-    mean: Tensor
-    std: Tensor
-
     def __init__(self, model: Any, size: int) -> None:
         super().__init__()
-        self.colour = FruitColour(size)
+        self.colour = FruitColour(size, model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
         self.early = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2])
         self.late = nn.Sequential(*model.blocks[2:])
-        for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(model.pretrained_cfg[name])[:, None, None], persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
         view, shares, colour = self.colour(pixels)
-        early = self.early((view - self.mean) / self.std)
+        early = self.early(view)
         shares = functional.interpolate(shares, early.shape[2:], mode="bilinear").flatten(2)
         skin = (early.flatten(2) * shares).sum(2) / shares.sum(2)
         return torch.cat([colour, skin, self.late(early).mean((2, 3))], 1)

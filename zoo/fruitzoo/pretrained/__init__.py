@@ -37,7 +37,7 @@ class Entry:
 # Name: task, download in MB, and what the scores on its card measure.
 _PRETRAINED = {
     "ripeness": ("Grades four fruits, and learns others with adapt", 0, "its four fruits"),
-    "ripeness-open": ("Grades any fruit by name, with no photos (SigLIP 2)", 1535, "six untaught fruits"),
+    "ripeness-open": ("Grades any fruit by name, with no photos (SigLIP 2)", 1535, "two untaught fruits"),
     "ripeness-resnet50": ("Grades four fruits (ResNet-50, MAOML)", 102, "its four fruits"),
 }
 # Config: task, and download in MB.
@@ -57,7 +57,7 @@ def list_models() -> list[Entry]:
     entries = []
     for name, (task, download, measured) in _PRETRAINED.items():
         card = parse_card((_HERE / name / "grader.json").read_bytes(), name)
-        size = round(sum(file.stat().st_size for file in (_HERE / name).iterdir()) / 1e6, 1)
+        size = round(sum(file.stat().st_size for file in (_HERE / name).iterdir()) / 1e6, 2)
         accuracy = fmean(card.scores.values())
         entries.append(Entry(name, task, True, card.provenance.licence, size, download, accuracy, measured))
     recipes = [Entry(name, task, False, "Apache-2.0", download_mb=mb) for name, (task, mb) in _RECIPES.items()]

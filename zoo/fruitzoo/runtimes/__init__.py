@@ -2,12 +2,13 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from fruitzoo.errors import needs_extra
 from fruitzoo.folder import GRAPH, Contents
+from fruitzoo.head import Head
 
 
 class Outputs(NamedTuple):
@@ -21,15 +22,21 @@ class Runtime(Protocol):
         """Run N×H×W×3 `uint8` pixels. Many threads may call at once."""
 
 
+@runtime_checkable
+class ReadsNames(Protocol):
+    def head_from_name(self, fruit: str) -> Head:
+        """A head on the standard scale, made from text alone."""
+
+
 def open_runtime(contents: Contents) -> Runtime:
     if GRAPH in contents.files:
         from fruitzoo.runtimes.onnx import OnnxRuntime
 
         return OnnxRuntime(contents.read(GRAPH))
-    return pytorch().open_runtime(contents)
+    return with_torch().open_runtime(contents)
 
 
-def pytorch() -> ModuleType:
+def with_torch() -> ModuleType:
     """The PyTorch runtime's module. It is looked up by name, as it builds on the training layer."""
     with needs_extra("train", "A grader that has not been exported to ONNX"):
         return import_module("fruitzoo.runtimes.pytorch")

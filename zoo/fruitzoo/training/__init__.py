@@ -2,7 +2,7 @@
 
 from fruitzoo.training.data import FruitData
 from fruitzoo.training.finish import make_grader
-from fruitzoo.training.inner import ClosedForm, FirstOrder, HeadOnly, InnerStep, SecondOrder
+from fruitzoo.training.inner import ClosedForm, FirstOrder, FromText, HeadOnly, InnerStep, SecondOrder
 from fruitzoo.training.losses import Corn, CrossEntropy, Loss
 from fruitzoo.training.module import GraderModule
 from fruitzoo.training.network import Encoder, Normalise
@@ -13,6 +13,7 @@ __all__ = [
     "CrossEntropy",
     "Encoder",
     "FirstOrder",
+    "FromText",
     "FruitData",
     "GraderModule",
     "HeadOnly",

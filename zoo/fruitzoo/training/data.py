@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from lightning.pytorch import LightningDataModule
 from lightning.pytorch.utilities import rank_zero_warn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from fruitzoo import scale as scales
 from fruitzoo.data.labelled import (
@@ -84,14 +84,15 @@ class FruitData(LightningDataModule):
             photos += with_fruit_names(read_labelled(source, group_by, columns), source, by_fruit(photos))
         if fruits:
             photos = with_fruit_names([photo for fruit in fruits for photo in of_fruit(photos, fruit)], ".")
-        self.photos = photos
+        # With test photos last, adding or removing them moves no other photo, and so changes no draw.
+        self.photos = photos = sorted(photos, key=lambda photo: photo.split == "test")
         labels = (photo.stage for photo in photos)
         self.scale = scales.infer(labels, option="--data.scale") if scale is None else scales.declare(scale)
         self.ranks = np.array([rank(photo, self.scale) for photo in photos])
         self.fruits = np.array([photo.fruit for photo in photos])
         for fruit, some in by_fruit(for_training(photos)).items():
             taught_stages(fruit, [self.scale[rank(photo, self.scale)] for photo in some], self.scale)
-        self.pixels = np.empty(0)
+        self.pixels: np.ndarray = np.empty(0)
 
     def read(self, size: int) -> None:
         """Decode every photo, once, and settle the splits."""
@@ -159,7 +160,10 @@ class FruitData(LightningDataModule):
         trainer = self.trainer
         assert trainer is not None
         meta = trainer.lightning_module.inner_step is not None
-        return _loader(_Epochs(lambda epoch: self.training_epoch(epoch, meta), lambda: trainer.current_epoch))
+        epochs = _Epochs(lambda epoch: self.training_epoch(epoch, meta), lambda: trainer.current_epoch)
+        # Lightning's own sampler would shuffle, and the ranks' tasks would no longer be different fruits.
+        shard: DistributedSampler = DistributedSampler(epochs, trainer.world_size, trainer.global_rank, shuffle=False)
+        return DataLoader(epochs, batch_size=None, sampler=shard)
 
     def val_dataloader(self) -> DataLoader:
         return _loader(self.evaluation("val"))
@@ -189,5 +193,5 @@ class _Epochs(Dataset):
         return self._drawn[1][step]
 
 
-def _loader(drawn: Dataset | Sequence[Episode]) -> DataLoader:
+def _loader(drawn: Sequence[Episode]) -> DataLoader:
     return DataLoader(drawn, batch_size=None)  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from fruitzoo.folder import EXAMPLES, WEIGHTS, assemble
 from fruitzoo.grader import Grader
 from fruitzoo.teach import taught_stages, teach
 from fruitzoo.training.data import FruitData
-from fruitzoo.training.inner import GradientStep
+from fruitzoo.training.inner import FromText, GradientStep
 from fruitzoo.training.losses import LOSSES
 from fruitzoo.training.module import GraderModule
 from fruitzoo.training.network import Network
@@ -26,7 +26,8 @@ def make_grader(module: GraderModule, data: FruitData, name: str) -> Grader:
         raise FruitzooError("Training diverged: some weights are not numbers. Lower the learning rates.")
     bare = PyTorchRuntime(network, [])
     examples, fruits, heads = {}, {}, {}
-    for fruit in (pool.fruit for pool in data.pools()):
+    taught, spec = [pool.fruit for pool in data.pools()], describe(module)
+    for fruit in [] if spec.reads_names else taught:  # such a network makes its own heads
         places = np.flatnonzero((data.fruits == fruit) & (data.splits != "test"))
         photos = [data.photos[place] for place in places]
         stages = [data.scale[rank] for rank in data.ranks[places]]
@@ -44,10 +45,10 @@ def make_grader(module: GraderModule, data: FruitData, name: str) -> Grader:
         fruits=fruits,
         size=network.encoder.size,
         blocks=network.encoder.blocks,
-        network=describe(module),
+        network=spec,
         provenance=cards.Provenance(
             method=_method(module),
-            data=f"{(data.splits != 'test').sum()} photos of {', '.join(fruits)}",
+            data=f"{(data.splits != 'test').sum()} photos of {', '.join(taught)}",
             credit=data.credit,
             licence=data.licence,
             findings=data.findings,
@@ -74,6 +75,7 @@ def describe(module: GraderModule) -> cards.Network:
         loss=next((name for name, kind in LOSSES.items() if type(loss) is kind), None),
         trunk=encoder.trunk,
         inner_lr=module.inner_step.lr if isinstance(module.inner_step, GradientStep) else None,
+        reads_names=isinstance(module.inner_step, FromText),
     )
 
 

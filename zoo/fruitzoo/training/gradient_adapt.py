@@ -60,7 +60,7 @@ def adapt_by_gradient(
         factor = best_factor(log_probabilities, ranks[places], 1.0)
         learner.load_state_dict(learn(np.ones(len(photos), bool)), strict=False)
         for weight in network.head.parameters():
-            weight *= factor
+            weight.mul_(factor)
     if not all(weight.isfinite().all() for weight in learner.parameters()):
         raise FruitzooError(f"{steps} gradient steps diverged. Take fewer, or leave out --inner-steps.")
 
@@ -70,7 +70,11 @@ def adapt_by_gradient(
     )
     files = {key: file for key, file in base.files.items() if key != GRAPH}
     files |= {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples({name: examples})}
-    return assemble(replace(card, scale=scale, fruits={name: fruit}), files, {name: Head(references)})
+    return assemble(
+        replace(card, network=replace(card.network, reads_names=False), scale=scale, fruits={name: fruit}),
+        files,
+        {name: Head(references)},
+    )
 
 
 @torch.no_grad()

@@ -1,15 +1,20 @@
 """The meta-learning loop's inner step: learn a fruit from its support photos, then answer its queries."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, grad
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.overrides import TorchFunctionMode
 
 from fruitzoo.errors import FruitzooError
 from fruitzoo.ridge import SHARPNESS, solve_head
+from fruitzoo.scale import STANDARD
 from fruitzoo.training.losses import Loss
 from fruitzoo.training.network import Network
 
@@ -68,11 +73,7 @@ class GradientStep(InnerStep):
 
         theta: Weights = {name: weight for name, weight in learner.named_parameters() if weight.requires_grad}
         for _ in range(self.steps):
-            # Fused attention has no second derivative.
-            with (
-                torch.set_grad_enabled(self.second_order and torch.is_grad_enabled()),
-                sdpa_kernel(SDPBackend.MATH),
-            ):
+            with _twice_differentiable() if self.second_order and torch.is_grad_enabled() else torch.no_grad():
                 gradients = grad(support_loss)(theta)
             theta = {name: weight.add(gradients[name], alpha=-self.lr) for name, weight in theta.items()}
         return theta
@@ -102,22 +103,56 @@ class HeadOnly(GradientStep):
         return functional_call(network.head, theta, (encode(task.query),))
 
 
-class ClosedForm(InnerStep):
-    """The head that `adapt` fits, solved exactly, so that the encoder is trained for it."""
+class BuiltHead(InnerStep):
+    """Builds each fruit a head of its own, and trains the encoder for such heads."""
 
     uses_head = False
 
     def check(self, loss: Loss) -> None:
         if type(loss).logits is Loss.logits:
-            raise FruitzooError(f"ClosedForm needs a loss with a `logits` method, and {type(loss).__name__} has none.")
+            step, given = type(self).__name__, type(loss).__name__
+            raise FruitzooError(f"{step} needs a loss with a `logits` method, and {given} has none.")
+
+    @abstractmethod
+    def scores(self, network: Network, task: Task, query: Tensor) -> tuple[Tensor, Tensor]:
+        """Q×S softmax logits for the `query` features, and the S ranks that they are of."""
 
     def __call__(self, network: Network, task: Task) -> Tensor:
-        support, query = network.encoder.trained(task.support), network.encoder.trained(task.query)
-        with torch.autocast(support.device.type, enabled=False):
-            dtype = network.head.weight.dtype
-            shown = task.support_ranks.unique()
-            stages = (task.support_ranks[:, None] == shown).to(dtype)
-            weight, bias = solve_head(torch, support.to(dtype), stages, network.encoder.blocks, len(support))
-            scores = (SHARPNESS * (query.to(dtype) @ weight + bias)).log_softmax(1)
-            absent = scores.new_full((len(query), len(task.present)), -100)
-            return network.loss.logits(absent.index_copy(1, shown, scores))
+        with torch.autocast(task.query.device.type, enabled=False):
+            scores, ranks = self.scores(network, task, network.encoder.trained(task.query))
+            absent = scores.new_full((len(scores), len(task.present)), -100)
+            return network.loss.logits(absent.index_copy(1, ranks, scores.log_softmax(1)))
+
+
+class ClosedForm(BuiltHead):
+    """The head that `adapt` fits, solved exactly from the support."""
+
+    def scores(self, network: Network, task: Task, query: Tensor) -> tuple[Tensor, Tensor]:
+        support, ranks = network.encoder.trained(task.support), task.support_ranks.unique()
+        stages = (task.support_ranks[:, None] == ranks).to(support.dtype)
+        weight, bias = solve_head(torch, support, stages, network.encoder.blocks, len(support))
+        return SHARPNESS * (query @ weight + bias), ranks
+
+
+class FromText(BuiltHead):
+    """The head that the encoder makes from the fruit's name. The support is not looked at."""
+
+    def scores(self, network: Network, task: Task, query: Tensor) -> tuple[Tensor, Tensor]:
+        if network.encoder.text_head is None or len(task.present) != len(STANDARD):
+            raise FruitzooError("FromText needs a backbone that reads text, such as Siglip2, and the standard scale.")
+        ranks = task.present.nonzero()[:, 0]
+        return query @ network.encoder.text_head(task.fruit).to(query)[:, ranks], ranks
+
+
+class _PlainHardsigmoid(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is functional.hardsigmoid:
+            return functional.relu6(args[0] + 3) / 6
+        return func(*args, **(kwargs or {}))
+
+
+@contextmanager
+def _twice_differentiable() -> Iterator[None]:
+    """Fused attention, and the hard sigmoid in MobileNets, have no second derivative in torch."""
+    with sdpa_kernel(SDPBackend.MATH), _PlainHardsigmoid():
+        yield

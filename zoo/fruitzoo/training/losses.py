@@ -23,7 +23,7 @@ class Loss(nn.Module, ABC):
         """N×K. Where the K booleans of `present` say that the fruit lacks a stage, it gets zero."""
 
     def logits(self, scores: Tensor) -> Tensor:
-        """The N×W logits whose probabilities are `softmax(scores)`. Only `ClosedForm` needs it."""
+        """The N×W logits whose probabilities are `softmax(scores)`. `ClosedForm` and `FromText` need it."""
         raise NotImplementedError
 
 

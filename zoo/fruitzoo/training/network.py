@@ -1,6 +1,6 @@
 """The plain networks, apart from Lightning: an encoder, and a head on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,9 @@ class Encoder(nn.Module):
         size: The side of its input.
         trunk: Where its weights came from. If that names files, they stand in for `frozen`'s weights.
     """
+
+    # For an encoder that reads text: from a fruit's name to a D×5 head on the standard scale.
+    text_head: Callable[[str], Tensor] | None = None
 
     def __init__(
         self,

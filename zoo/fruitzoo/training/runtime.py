@@ -21,3 +21,9 @@ class PyTorchRuntime:
         with self._turn, torch.inference_mode():
             features, trained = (output.numpy() for output in self.network(torch.tensor(pixels)))
         return Outputs(features, *apply_heads(self._heads, features, trained))
+
+    def head_from_name(self, fruit: str) -> Head:
+        assert self.network.encoder.text_head is not None
+        with self._turn:
+            weight = self.network.encoder.text_head(fruit).numpy()
+        return Head(weight=weight, bias=np.zeros(weight.shape[1], np.float32))

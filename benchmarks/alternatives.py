@@ -1,0 +1,79 @@
+"""What a developer would write without fruitzoo: files to probabilities with MobileNetV3-large at 160 px."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+import timm
+import torch
+from PIL import Image
+from torch.utils.data import DataLoader, Dataset
+from torchvision import transforms
+
+from fruitzoo.threads import cores
+
+NETWORK, SIZE = "mobilenetv3_large_100.ra_in1k", 160
+MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+
+Pipeline = Callable[[Sequence[str]], object]
+
+# A new process, from its start to the first answer.
+TIMM_SCRIPT = f"""
+import sys, timm, torch
+from PIL import Image
+model = timm.create_model({NETWORK!r}, pretrained=True, num_classes=5).eval()
+transform = timm.data.create_transform({SIZE})
+with torch.inference_mode():
+    print(model(transform(Image.open(sys.argv[1]).convert("RGB"))[None]).softmax(1))
+"""
+
+
+def _network() -> torch.nn.Module:
+    return torch.nn.Sequential(timm.create_model(NETWORK, pretrained=True, num_classes=5), torch.nn.Softmax(1)).eval()
+
+
+def onnx_baseline(scratch: Path) -> Pipeline:
+    """ONNX Runtime and OpenCV on a thread per core, with a one-thread session."""
+    torch.onnx.export(
+        _network(), (torch.zeros(1, 3, SIZE, SIZE),), scratch / "plain.onnx", input_names=["x"], verbose=False
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(scratch / "plain.onnx", options)
+    cv2.setNumThreads(1)
+
+    def one(path: str) -> np.ndarray:
+        pixels = cv2.cvtColor(cv2.resize(cv2.imread(path), (SIZE, SIZE)), cv2.COLOR_BGR2RGB)
+        return session.run(None, {"x": ((pixels / np.float32(255) - MEAN) / STD).transpose(2, 0, 1)[None]})[0]
+
+    def run(paths: Sequence[str]) -> list[np.ndarray]:
+        with ThreadPoolExecutor(cores()) as pool:
+            return list(pool.map(one, paths))
+
+    return run
+
+
+class _Photos(Dataset):
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.paths = paths
+        steps = [transforms.Resize((SIZE, SIZE)), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
+        self.transform = transforms.Compose(steps)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, place: int) -> torch.Tensor:
+        return self.transform(Image.open(self.paths[place]).convert("RGB"))
+
+
+def timm_baseline(workers: int) -> Pipeline:
+    network = _network()
+
+    @torch.inference_mode()
+    def run(paths: Sequence[str]) -> list[torch.Tensor]:
+        return [network(batch) for batch in DataLoader(_Photos(paths), batch_size=8, num_workers=workers)]
+
+    return run

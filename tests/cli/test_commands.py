@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+import fruitzoo
+
+
+def test_help_and_models_import_no_heavy_library(python):
+    code = """
+import contextlib, sys
+from fruitzoo_cli.main import main
+with contextlib.suppress(SystemExit):
+    main(["--help"])
+main(["models"])
+assert not {"numpy", "PIL", "onnxruntime", "torch"} & set(sys.modules)
+"""
+    assert "ripeness-resnet50" in python(code)
+
+
+def test_models_lists_graders_and_recipes(cli):
+    entries = {entry["name"]: entry for entry in json.loads(cli("models", "--format=json").out)}
+    assert list(entries) == [entry.name for entry in fruitzoo.list_models()]
+    assert (entries["ripeness"]["pretrained"], entries["resnet50_maoml"]["pretrained"]) == (True, False)
+    assert "is a recipe" in cli("grade", "resnet50_maoml", "a.jpg").err
+
+
+def test_adapt_reports_and_can_update_its_own_base(cli, lesson, tmp_path):
+    data, out = lesson({"green": "unripe", "red": "ripe"}), tmp_path / "plums"
+    run = cli("adapt", data, "--scale", "green,red", "--out", out)
+    assert run.code == 0
+    assert "Cross-validated accuracy 100% on 8 photos" in run.out
+
+    lesson({"red": "ripe"}, [4])
+    assert "--overwrite" in cli("adapt", data, "--base", out, "--out", out).err
+    assert "plum: 9 photos (green 4, red 5)" in cli("adapt", data, "--base", out, "--out", out, "--overwrite").out
+
+
+def test_evaluate_prints_a_table_or_json(cli, orchard, orchard_folder, drawn):
+    assert (
+        json.loads(cli("evaluate", orchard_folder, drawn, "--format=json").out)
+        == fruitzoo.evaluate(orchard, drawn).to_dict()
+    )
+    assert [line.split()[:2] for line in cli("evaluate", orchard_folder, drawn).out.splitlines()[1:4]] == [
+        ["pear", "15"],
+        ["plum", "15"],
+        ["overall", "30"],
+    ]
+
+
+def test_evaluate_names_the_photos_that_it_could_not_score(cli, orchard_folder, lesson):
+    data = lesson({"ripe": "ripe"})
+    (data / "ripe/broken.jpg").touch()
+    run = cli("evaluate", orchard_folder, data)
+    assert run.code == 1
+    assert "Not scored" in run.err
+
+
+@pytest.mark.parametrize(
+    ("module", "args", "extra"),
+    [("lightning", ["fit"], "train"), ("torch", ["grade", "ripeness-resnet50", "a.jpg"], "train")],
+)
+def test_a_missing_extra_is_one_line_with_the_install_command(python, module, args, extra):
+    code = f"""
+import sys
+sys.modules[{module!r}] = None
+sys.stderr = sys.stdout
+from fruitzoo_cli.main import main
+assert main({args!r}) == 2
+"""
+    (line,) = python(code).splitlines()
+    assert f'pip install ".[{extra}]"' in line

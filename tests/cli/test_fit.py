@@ -1,0 +1,127 @@
+import json
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import timm
+import torch
+import yaml
+
+import fruitzoo
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+TINY = ["--model=Timm", "--model.name=test_resnet", "--model.size=32", "--model.inner_step=SecondOrder"]
+SHORT = ["--data.episodes=2", "--data.copies=1", "--trainer.max_epochs=1"]
+
+
+@pytest.fixture
+def hub(hub_cache):
+    snapshot = hub_cache("timm/test_resnet.r160_in1k")
+    safetensors.torch.save_file(timm.create_model("test_resnet").state_dict(), snapshot / "model.safetensors")
+    return snapshot
+
+
+@pytest.fixture
+def fit(cli, hub, drawn, tmp_path):
+    def run(*args):
+        return cli(
+            "fit", *TINY, f"--model.revision={hub.name}", *SHORT, "--data.path", drawn, "--out", tmp_path / "out", *args
+        )
+
+    return run
+
+
+def test_fit_writes_a_grader_and_a_run_that_hold_only_trained_weights(fit, hub, tmp_path):
+    run = fit()
+    assert (run.code, run.out) == (0, "")
+    card = fruitzoo.load(tmp_path / "out").card
+    assert (list(card.fruits), set(card.scores), card.network.trunk.revision) == (
+        ["plum", "pear"],
+        {"plum", "pear"},
+        hub.name,
+    )
+    saved = safetensors.torch.load_file(tmp_path / "out/model.safetensors")
+    checkpoint = torch.load(tmp_path / "out.run/last.ckpt", weights_only=True)["state_dict"]
+    assert [f"network.{name}" for name in sorted(saved)] == sorted(checkpoint)
+    assert not any("frozen" in name for name in saved)
+    assert "val/accuracy" in (tmp_path / "out.run/logs/version_0/metrics.csv").read_text()
+
+
+def test_the_cards_scores_are_those_of_the_grader_as_saved(fit, drawn, tmp_path):
+    fit()
+    grader = fruitzoo.load(tmp_path / "out")
+    assert grader.card.scores == {fruit: m.accuracy for fruit, m in fruitzoo.evaluate(grader, drawn).fruits.items()}
+
+
+def test_validate_test_and_predict_take_the_runs_config_and_checkpoint(fit, cli, tmp_path):
+    fit()
+    assert "val/accuracy" in cli("validate", "--out", tmp_path / "out").out
+    assert "test/accuracy/plum" in cli("test", "--out", tmp_path / "out").out
+    answers = [json.loads(line) for line in cli("predict", "--out", tmp_path / "out").out.splitlines()]
+    assert len(answers) == 30
+    assert sum(answers[0]["probabilities"].values()) == pytest.approx(1)
+    assert "another network or loss" in cli("test", "--out", tmp_path / "out", "--model.loss=CrossEntropy").err
+
+
+def test_a_pulled_grader_needs_no_cache(fit, cli, hub, plum, tmp_path):
+    fit()
+    expected = fruitzoo.load(tmp_path / "out").grade(plum)[0].grade
+    assert cli("pull", tmp_path / "out", "--out", tmp_path / "pulled").code == 0
+    (hub / "model.safetensors").unlink()
+    assert fruitzoo.load(tmp_path / "pulled").grade(plum)[0].grade == expected
+    assert "could not be downloaded" in cli("grade", tmp_path / "out", "a.jpg").err
+
+
+def test_the_seed_decides_the_weights(fit, tmp_path):
+    weights = []
+    for seed in (1, 1, 2):
+        fit("--overwrite", f"--seed_everything={seed}")
+        weights.append((tmp_path / "out/model.safetensors").read_bytes())
+    assert weights[0] == weights[1] != weights[2]
+
+
+def test_an_earlier_grader_or_run_is_never_replaced_unasked(fit, tmp_path):
+    assert "no checkpoint" in fit("--resume").err
+    fit()
+    assert "already holds a grader" in fit().err
+    (tmp_path / "out").rename(tmp_path / "moved")
+    assert "Pass --resume" in fit().err
+    assert fit("--resume").code == 0
+    assert fruitzoo.load(tmp_path / "out").card == fruitzoo.load(tmp_path / "moved").card
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("--data.scale=a,b", "is not on the scale a, b"),
+        ("--data.shots=0", "at least 1"),
+        ("--data.fruits=[kiwi]", "no photos of kiwi"),
+        ("--model.trains=half", "trains"),
+        ("--model.lr=1e30", "diverged"),
+        ("--model.lr=-1", "lr"),
+        ("--trainer.accelerator=abacus", "invalid accelerator"),
+        ("--model.name=resnet50", "fruitzoo: model.safetensors of timm/resnet50.a1_in1k is not in the cache"),
+        ("--config=nothing", "neither a config file nor a recipe"),
+    ],
+)
+def test_a_mistake_is_one_message_and_no_grader(fit, tmp_path, mistake, message):
+    run = fit(mistake)
+    assert run.code == 2
+    assert message in run.err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("recipe", [entry.name for entry in fruitzoo.list_models() if not entry.pretrained])
+def test_every_recipe_resolves_by_name(cli, recipe):
+    config = yaml.safe_load(cli("fit", "--config", recipe, "--data.path=.", "--print_config").out)
+    model = config["model"]["init_args"]
+    if recipe.startswith("paper/"):
+        tuned = recipe.endswith("_ft")
+        assert (model["trains"], model["size"], model["lr"]) == ("all", 100, 7e-5 if tuned else 7e-4)
+        assert (config["trainer"]["max_epochs"], model["inner_step"] is None) == (14 if tuned else 5, tuned)
+    assert model["loss"]["class_path"].endswith("Corn" if recipe.endswith("maoml") else "CrossEntropy")
+
+
+def test_every_config_is_in_the_zoo():
+    names = {path.relative_to(CONFIGS).with_suffix("").as_posix() for path in CONFIGS.rglob("*.yaml")}
+    assert names <= {entry.name for entry in fruitzoo.list_models()}

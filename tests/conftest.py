@@ -1,0 +1,131 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import fruitzoo
+from fruitzoo.drawn import draw_data, draw_fruit
+from fruitzoo_cli.main import main
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """Plums and pears as `<fruit>/<stage>/*.jpg`: 0 to 3 of each stage for training, and 4 to 6 for testing."""
+    return draw_data(tmp_path_factory.mktemp("drawn")).parent
+
+
+@pytest.fixture(scope="session")
+def real():
+    if "FRUITZOO_DATA" not in os.environ:
+        pytest.skip("FRUITZOO_DATA does not name a folder of real photos")
+    return Path(os.environ["FRUITZOO_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def ripeness():
+    return fruitzoo.load("ripeness")
+
+
+@pytest.fixture(scope="session")
+def orchard(ripeness, drawn):
+    """A grader of drawn plums and pears."""
+    return ripeness.adapt(drawn, name="orchard")
+
+
+@pytest.fixture(scope="session")
+def orchard_folder(orchard, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("graders") / "orchard"
+    orchard.save(folder)
+    return folder
+
+
+@pytest.fixture
+def plum():
+    """A ripe plum that no grader has seen."""
+    return draw_fruit("plum", 0.5, np.random.default_rng(99), 400)
+
+
+@pytest.fixture
+def lesson(drawn, tmp_path):
+    """Make a `<label>/*.jpg` folder of drawn plums, from `{label: stage}`."""
+
+    def make(stages, numbers=range(4), name="plum"):
+        for label, stage in stages.items():
+            (tmp_path / name / label).mkdir(parents=True, exist_ok=True)
+            for number in numbers:
+                shutil.copy(drawn / "plum" / stage / f"{number}.jpg", tmp_path / name / label)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*args):
+        capsys.readouterr()
+        try:
+            code = main([str(arg) for arg in args])
+        except SystemExit as exit:
+            code = exit.code
+        return Run(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def python():
+    """Run code in a new process, and return what it prints."""
+
+    def run(code, *args, **options):
+        command = [sys.executable, "-c", code, *map(str, args)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def hub_cache(tmp_path, monkeypatch):
+    """Make a repository's empty snapshot in a hub cache of the test's own. Nothing can be downloaded."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+    def make(repo):
+        folder = tmp_path / "hub" / f"models--{repo.replace('/', '--')}"
+        (folder / "refs").mkdir(parents=True)
+        (folder / "refs/main").write_text("a" * 40)
+        (snapshot := folder / "snapshots" / ("a" * 40)).mkdir(parents=True)
+        return snapshot
+
+    return make
+
+
+@pytest.fixture
+def tiny_siglip(hub_cache):
+    """The real SigLIP classes with few, random weights, cached as `tiny/siglip`."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import SiglipConfig, SiglipModel
+
+    from fruitzoo.models.siglip import prompts
+
+    words = sorted({"plum", "pear", *" ".join(prompts("fruit")).split()})
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(["?", *words])}, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = {**tower, "vocab_size": len(words) + 1, "max_position_embeddings": 16}
+    folder = hub_cache("tiny/siglip")
+    SiglipModel(SiglipConfig(text_config=text, vision_config={**tower, "image_size": 32})).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder

@@ -1,0 +1,49 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import small
+from fruitzoo.training.episodes import Pool
+
+
+def test_validation_is_cut_from_train_by_group(drawn):
+    data = small.data(drawn, group_by=r"\d", validation=0.25)
+    data.read(32)
+    sides = {
+        split: {(data.fruits[p], data.groups[p]) for p in data.places(split)} for split in ("train", "val", "test")
+    }
+    assert [len(groups) for groups in sides.values()] == [6, 2, 6]
+    assert len(set.union(*sides.values())) == 14
+
+
+def test_no_stage_loses_its_only_photo_to_validation(lesson):
+    data = small.data(lesson({"unripe": "unripe", "ripe": "ripe", "bad": "bad"}, [0]), validation=0.5)
+    data.read(32)
+    assert len(data.places("train")) == 3
+
+
+def test_a_copy_across_the_split_is_reported(drawn, tmp_path):
+    copy = shutil.copytree(drawn, tmp_path / "data")
+    shutil.copy(copy / "plum/ripe/0.jpg", copy / "plum/ripe/6.jpg")
+    with pytest.warns(UserWarning, match=r"two splits: .*ripe/0\.jpg, .*ripe/6\.jpg"):
+        small.data(copy).read(32)
+
+
+def test_episodes_take_turns_between_fruits_and_change_each_epoch(drawn):
+    data = small.data(drawn, episodes=6)
+    data.read(32)
+    first, again, second = (data.training_epoch(epoch, meta=True) for epoch in (0, 0, 1))
+    assert sorted(episode.fruit for episode in first) == ["pear"] * 3 + ["plum"] * 3
+    assert str(first) == str(again) != str(second)
+    for episode in first:
+        places = np.concatenate([episode.support, episode.query])[:, 0]
+        assert set(data.splits[places]) == {"train"}
+        assert set(data.fruits[places]) == {episode.fruit}
+
+
+def test_queries_come_from_other_groups_than_the_support():
+    pool = Pool("lime", np.arange(40), ranks=np.arange(40) % 2, groups=np.arange(40) // 4)
+    support, query = pool.draw(2, 3, np.random.default_rng(0))
+    assert (len(support), len(query)) == (4, 6)
+    assert not set(support // 4) & set(query // 4)

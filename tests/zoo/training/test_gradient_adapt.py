@@ -1,0 +1,35 @@
+import pytest
+
+import fruitzoo
+import small
+from fruitzoo import FruitzooError
+from fruitzoo.training import SecondOrder, make_grader
+from fruitzoo_export import to_onnx
+
+
+@pytest.fixture(scope="module")
+def pears(drawn):
+    module, data = small.tiny("neck", inner_step=SecondOrder(0.1), lr=0.01), small.data(drawn, fruits=["pear"])
+    small.trainer().fit(module, data)
+    return make_grader(module, data, "pears")
+
+
+def test_gradient_steps_teach_a_fruit_and_leave_the_base_unchanged(pears, drawn, plum, tmp_path):
+    before = pears.grade(plum, fruit="any")
+    pears.adapt(drawn, fruit="plum", inner_steps=60).save(tmp_path / "out")
+    plums = fruitzoo.load(tmp_path / "out")
+    assert list(plums.card.fruits) == ["plum"]
+    assert fruitzoo.evaluate(plums, drawn, fruit="plum").mean_accuracy > 0.6  # guessing gets 0.2
+    assert plums.card.files["model.safetensors"] != pears.card.files["model.safetensors"]
+    assert pears.grade(plum, fruit="any") == before
+
+
+def test_they_work_on_another_scale_and_export(pears, lesson, plum):
+    colours = {"green": "unripe", "red": "ripe", "brown": "bad"}
+    grader = to_onnx(pears.adapt(lesson(colours), scale=list(colours), inner_steps=30))
+    assert grader.grade(plum)[0].label == "red"
+
+
+def test_they_take_one_fruit(pears, drawn):
+    with pytest.raises(FruitzooError, match="--fruit"):
+        pears.adapt(drawn, inner_steps=1)
