@@ -72,7 +72,7 @@ def measure(base: Grader, photos: Sequence[Labelled], others: Sequence[str], dat
 
     figures: Figures = defaultdict(list)
     for support in draws(data, photos):
-        grader = base.adapt(write_table(support, scratch / "support.csv"))
+        grader = base.adapt(write_table(support, scratch / "support.csv")).only(test[0].fruit)
         results = grader.grade(photo.sample for photo in test)
         grades = [result.grades["ripeness"] for result in results]
         right = truth == [grade.label for grade in grades]

@@ -9,7 +9,7 @@ model:
     lr: 0.003
     weight_decay: 0.01
 data:
-  validation: 0  # 625 gains cannot memorise photos, so every photo can calibrate the heads
+  validation: 0  # a gain per feature cannot memorise photos, so every photo can calibrate the heads
   shots: 4
   queries: 8
   episodes: 120

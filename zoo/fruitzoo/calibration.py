@@ -54,7 +54,7 @@ def estimate(records: Sequence[Record], ranks: np.ndarray, places: np.ndarray, l
     """Score the calibrated held-out `logits` of the photos at `places`."""
     stages = logits.shape[1]
     truth = ranks[places]
-    if np.bincount(truth, minlength=stages).min() < 2 or len(truth) < 6:
+    if np.bincount(truth, minlength=stages).min() == 0 or len(truth) < max(6, 2 * stages):
         return Estimate(photos=len(truth), accuracy=None)
 
     probabilities = np.exp(log_softmax(logits))

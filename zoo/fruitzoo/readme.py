@@ -6,6 +6,7 @@ from fruitzoo.card import Card, Fruit
 from fruitzoo.errors import some_of
 
 _ENOUGH = 0.8  # below this accuracy a fruit needs more photos
+_PLENTY = 200  # photos a stage, past which more seldom help
 
 
 def verdict(fruit: Fruit) -> list[str]:
@@ -36,8 +37,10 @@ def verdict(fruit: Fruit) -> list[str]:
         lines.append(f"It confuses {some_of(confused, 3)}.")
     if estimate.suspects:
         lines.append(f"These look mislabelled: {some_of(estimate.suspects, 8)}.")
-    if estimate.accuracy < _ENOUGH:
+    if estimate.accuracy < _ENOUGH and min(fruit.photos) < _PLENTY:
         lines.append("It needs more photos, or fewer stages. Until then, many results will be `unsure`.")
+    elif estimate.accuracy < _ENOUGH:
+        lines.append("Its stages are hard to tell apart in photos, so many results will be `unsure`.")
     return lines
 
 

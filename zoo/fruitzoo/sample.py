@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, TypeAlias
 
 from fruitzoo.errors import FruitzooError
@@ -33,6 +34,10 @@ class Sample:
     box: Box | None = None
     fruit: str | None = None
     id: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.box is not None and (len(self.box) != 4 or not all(isinstance(edge, Real) for edge in self.box)):
+            raise FruitzooError(f"A box is four numbers, (x0, y0, x1, y1), not {self.box!r}.")
 
     def name(self, place: int) -> str:
         if self.id is not None:

@@ -17,7 +17,7 @@ _GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
 
 def spelling(name: str) -> str:
     """What is left of a name without case and spacing: "Early Ripe" and "early_ripe" agree."""
-    return _GAP.sub("", unicodedata.normalize("NFC", name).strip().casefold())
+    return _GAP.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find(name: str, names: Iterable[str]) -> str | None:
@@ -28,7 +28,7 @@ def find(name: str, names: Iterable[str]) -> str | None:
 
 def fruit_name(name: str) -> str:
     """The name under which a fruit is stored: "Oil Palm" becomes "oil_palm"."""
-    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def declare(stages: Sequence[str] | str) -> Scale:

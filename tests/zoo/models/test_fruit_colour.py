@@ -13,7 +13,7 @@ def colour(skin, backdrop=(204, 204, 204), box=(30, 30, 98, 98), tint=1.0):
     photo = Image.new("RGB", (128, 128), backdrop)
     ImageDraw.Draw(photo).ellipse(box, skin)
     pixels = torch.tensor((np.asarray(photo) * tint).astype(np.uint8))[None]
-    return FruitColour(128, [0] * 3, [1] * 3)(pixels)[2][0]
+    return FruitColour(128, [0] * 3, [1] * 3)(pixels)[2][0, :25]
 
 
 def test_it_measures_the_fruit_in_cielab():

@@ -38,10 +38,11 @@ def samples(inputs: "Input | Iterable[Input]", columns: Mapping[str, str] | None
 
 
 def _at(path: Path, as_given: str, columns: Mapping[str, str] | None) -> Iterator[Sample]:
+    found: Iterator[Sample]
     if path.is_dir():
         found = (Sample([photo]) for photo in walk(as_given))
     elif path.suffix.lower() in TABLES:
-        found = (sample_in(row) for row in read_table(path, ["path"], ["fruit", "box"], columns))
+        found = iter([sample_in(row) for row in read_table(path, ["path"], ["fruit", "box"], columns)])
     else:
         yield Sample([as_given])
         return
@@ -58,8 +59,9 @@ def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
     try:
         with os.scandir(folder) as entries:
             listing = sorted((entry.name, entry.is_dir()) for entry in entries)
-    except OSError as error:
-        raise FruitzooError(f"{folder} cannot be read: {error.strerror}.") from error
+    except OSError:
+        yield folder  # reading it as a photo fails with the same cause, and the other folders go on
+        return
     for name, is_folder in listing:
         if name.startswith(".") or name in ("__MACOSX", "@eaDir"):
             continue

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 GRID = 32  # colour is measured on GRID×GRID pixels
+HUES = 32
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 _RGB_TO_XYZ = torch.tensor([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
@@ -31,6 +32,7 @@ class FruitColour(nn.Module):
     points: Tensor
     nearness: Tensor
     steps: Tensor
+    hues: Tensor
     quantiles: Tensor
     mean: Tensor
     std: Tensor
@@ -51,6 +53,7 @@ class FruitColour(nn.Module):
             "steps": _coordinates(size)[:size, 0],
             "mean": torch.tensor(mean)[:, None, None],
             "std": torch.tensor(std)[:, None, None],
+            "hues": torch.view_as_real(torch.exp(2j * torch.pi * torch.arange(HUES) / HUES)).clone(),
             "quantiles": torch.tensor(QUANTILES),
         }
         for name, value in constants.items():
@@ -61,7 +64,8 @@ class FruitColour(nn.Module):
 
         Returns:
             The zoomed and relit photo (N×3×size×size, normalised by `mean` and `std`), each pixel's share of the fruit
-            (N×1×GRID×GRID, summing to one), and N×25 quantiles of L, a, b and the hue's two components.
+            (N×1×GRID×GRID, summing to one), and its colour (N×57): five quantiles each of L, a, b and the
+            hue's two components, then the square root of a histogram of hues.
         """
         photo = pixels.to(self.points.dtype)
         small = self._shrink(photo.permute(0, 3, 1, 2)) / 255
@@ -75,10 +79,7 @@ class FruitColour(nn.Module):
         shares = self._shares(unlike * _smooth(unlike) + 3e-3)  # the product drops the fruit's rim
 
         gain = self._gain(small[:, :, self.border])
-        lab = self._lab(small_zoomed * gain)
-        chroma = (lab[:, 1:] ** 2).sum(1, keepdim=True).add(1e-8).sqrt()
-        hue = lab[:, 1:] / (chroma + 0.05)  # a direction, which unlike an angle has no seam
-        colour = self._quantiles(torch.cat([lab, hue], 1), shares)
+        colour = self._describe(small_zoomed.index_select(2, self.sample) * gain, shares.index_select(1, self.sample))
         view = zoomed * (gain[..., None] / (255 * self.std)) - self.mean / self.std
         return view, shares.view(-1, 1, GRID, GRID), colour
 
@@ -122,11 +123,18 @@ class FruitColour(nn.Module):
         trust = trust / (trust.sum(2, keepdim=True) + 0.5)
         return torch.exp(-(trust * (0.7 * tint + 0.5 * (level + 0.22))).sum(2, keepdim=True))
 
+    def _describe(self, rgb: Tensor, shares: Tensor) -> Tensor:
+        lab, shares = self._lab(rgb), shares / shares.sum(1, keepdim=True)
+        chroma = (lab[:, 1:] ** 2).sum(1, keepdim=True).add(1e-8).sqrt()
+        hue = lab[:, 1:] / (chroma + 0.05)  # a direction, which unlike an angle has no seam
+        in_bins = torch.exp(30 * (self.hues @ (lab[:, 1:] / (chroma + 0.01)) - 1))  # N×HUES×P; grey is in none
+        histogram = (in_bins @ shares[..., None])[..., 0].add(1e-4).sqrt()
+        return torch.cat([self._quantiles(torch.cat([lab, hue], 1), shares), histogram], 1)
+
     def _quantiles(self, channels: Tensor, shares: Tensor) -> Tensor:
         """Weighted quantiles of N×C×P channels, each the mean over a band, so that they vary smoothly."""
-        values, order = channels.index_select(2, self.sample).topk(len(self.sample), largest=False)
-        weights = shares.index_select(1, self.sample)[:, None].expand_as(values).gather(2, order)
-        weights = weights / weights.sum(2, keepdim=True)
+        values, order = channels.topk(channels.shape[2], largest=False)
+        weights = shares[:, None].expand_as(values).gather(2, order)
         middle = weights.cumsum(2) - weights / 2
         band = (1 - (middle[:, :, None] - self.quantiles[:, None]).abs() / 0.08).relu().add(1e-6) * weights[:, :, None]
         return ((band @ values[..., None])[..., 0] / band.sum(3)).flatten(1)

@@ -8,12 +8,12 @@ from torch.nn import functional
 
 from fruitzoo.card import Block
 from fruitzoo.errors import FruitzooError
-from fruitzoo.models.fruit_colour import GRID, FruitColour
+from fruitzoo.models.fruit_colour import GRID, HUES, FruitColour
 from fruitzoo.models.weights import Weights, timm_model
 from fruitzoo.training import Encoder, GraderModule
 from fruitzoo.training.network import Standardise
 
-BLOCKS = (Block("lab", 15, 0.6), Block("hue", 10, 0.8), Block("skin", 24, 0.5), Block("looks", 576, 1.0))
+BLOCKS = (Block("lab", 15, 0.5), Block("hue", 10), Block("hues", HUES), Block("skin", 24, 0.5), Block("looks", 576))
 _WIDTH = sum(block.width for block in BLOCKS)
 
 

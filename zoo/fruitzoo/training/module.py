@@ -65,6 +65,7 @@ class GraderModule(LightningModule):
         encoder, loss = self.parts
         self.data.read(encoder.size)
         if not hasattr(self, "network"):
+            torch.manual_seed(self.data.seed)  # the same head under any strategy: DDP reseeds, others do not
             self.network = Network(encoder, loss, len(self.data.scale))
             self.scale = self.data.scale
         self._frozen = FrozenOutputs(encoder.frozen, self.data.pixels, self.data.copies, self.data.seed)
