@@ -54,7 +54,7 @@ def throughput(data: Path, scratch: Path) -> None:
         "fruitzoo, same network": same_network(data, scratch).grade,
         "fruitzoo, `ripeness`": fruitzoo.load("ripeness").grade,
     }
-    for folder, repeats in (("phone", 4), ("ripeness", 1)):
+    for folder, repeats in (("phone", 8), ("ripeness", 1)):
         paths = list(walk(str(data / folder))) * repeats
         seconds = race({name: partial(pipeline, paths) for name, pipeline in pipelines.items()})
         timm = min(taken for name, taken in seconds.items() if name.startswith("timm"))

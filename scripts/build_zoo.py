@@ -17,7 +17,7 @@ from fruitzoo import Grader
 from fruitzoo.data.labelled import Labelled, of_fruit, read_labelled
 from fruitzoo.data.splits import in_split
 from fruitzoo.folder import EXAMPLES, assemble
-from fruitzoo.pretrained import locate
+from fruitzoo.pretrained import ZOO
 from fruitzoo_cli.main import main
 from fruitzoo_export import to_onnx
 
@@ -101,4 +101,4 @@ if __name__ == "__main__":
     parser.add_argument("name", choices=RECIPES)
     parser.add_argument("data", type=Path)
     args = parser.parse_args()
-    build(args.name, args.data).save(locate(args.name), overwrite=True)
+    build(args.name, args.data).save(ZOO / args.name, overwrite=True)

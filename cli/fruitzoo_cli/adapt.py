@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from fruitzoo.folder import check_destination
 from fruitzoo.grader import load
-from fruitzoo.pretrained import DEFAULT
+from fruitzoo.pretrained import DEFAULT, ZOO
 from fruitzoo_cli import options
 from fruitzoo_cli.output import printable, say
 
@@ -12,7 +12,9 @@ from fruitzoo_cli.output import printable, say
 def configure(parser: ArgumentParser) -> None:
     options.add_data(parser)
     options.add_destination(parser)
-    parser.add_argument("--base", default=DEFAULT, metavar="MODEL", help="the grader to teach (default: %(default)s)")
+    parser.add_argument(
+        "--base", default=ZOO / DEFAULT, metavar="MODEL", help=f"the grader to teach (default: {DEFAULT})"
+    )
     parser.add_argument("--fruit", metavar="NAME", help="the fruit's name (default: the folder's)")
     parser.add_argument(
         "--scale", metavar="a,b,c", help="the stages from first to last, unless they are the standard ones"

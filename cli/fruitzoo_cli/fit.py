@@ -60,10 +60,12 @@ def _with_configs(argv: list[str]) -> list[str]:
     peek.add_argument("--out", type=Path)
     known, rest = peek.parse_known_args(argv[1:])
     configs = [_find_config(name) for name in known.config]
-    out = known.out or (Path("runs", configs[0].stem) if configs else None)
-    if out and not configs and (argv[0] != "fit" or "--resume" in rest):
-        configs = [saved for saved in [_run_folder(out) / "config.yaml"] if saved.exists()]
-    return [argv[0], *(f"--config={config}" for config in configs), *rest, *([f"--out={out}"] if out else [])]
+    if known.out and not configs and (argv[0] != "fit" or "--resume" in rest):
+        configs = [saved for saved in [_run_folder(known.out) / "config.yaml"] if saved.exists()]
+    # Later arguments win: the default, then a config's own `out`, then the user's.
+    default = [f"--out={Path('runs', config.stem)}" for config in configs[:1]]
+    given = [f"--out={known.out}"] if known.out else []
+    return [argv[0], *default, *(f"--config={config}" for config in configs), *rest, *given]
 
 
 def _find_config(name: str) -> Path:

@@ -89,7 +89,7 @@ def test_streaming_reads_only_a_little_ahead(orchard, plum):
     stream = orchard.stream(file.getvalue() for _ in taken)
     assert len(list(itertools.islice(stream, 100))) == 100
     stream.close()
-    assert next(taken) <= 100 + 8 * (4 * os.cpu_count() + 2)
+    assert next(taken) <= 100 + 8 * (3 * os.cpu_count() + 2)
 
 
 def test_a_grader_can_be_sent_to_another_process(orchard, plum):
@@ -108,6 +108,19 @@ def test_what_is_not_one_photo_is_a_clear_error(orchard, wrong):
         orchard.grade(wrong)
 
 
+def test_a_box_that_is_not_four_numbers_is_a_clear_error(orchard, plum):
+    with pytest.raises(FruitzooError, match="four numbers"):
+        orchard.grade(plum, box="1,2,3,4")
+
+
 def test_an_unknown_name_lists_the_zoo():
     with pytest.raises(FruitzooError, match="zoo's graders: ripeness"):
         fruitzoo.load("ripness")
+
+
+def test_the_users_grader_wins_over_the_zoos_but_a_folder_of_photos_does_not(orchard, ripeness, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ripeness").mkdir()
+    assert fruitzoo.load("ripeness").id == ripeness.id
+    orchard.save("ripeness")
+    assert fruitzoo.load("ripeness").id == orchard.id

@@ -1,5 +1,6 @@
 """Keep every core busy on a stream of photos, in order and in bounded memory."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -17,24 +18,28 @@ def cores() -> int:
 
 
 def map_batches(work: Callable[[list[T]], Iterable[R]], items: Iterable[T], most: int) -> Iterator[R]:
-    """Yield what `work` makes of each batch of at most `most` items, with a thread per core.
-
-    Batches start at one item and grow, so that the first result comes at once and a short
-    input still spreads over all cores.
-    """
+    """Yield what `work` makes of each batch of at most `most` items, with a thread per core."""
     workers = cores()
-    rest = iter(items)
     pending: deque[Future[Iterable[R]]] = deque()
     pool = ThreadPoolExecutor(workers, thread_name_prefix="fruitzoo")
     try:
-        for turn in count():
-            batch = list(islice(rest, min(most, 1 + turn // workers)))
-            if not batch:
-                break
+        for batch in batches(iter(items), most, workers):
             pending.append(pool.submit(work, batch))
-            while pending and (len(pending) > 4 * workers or pending[0].done()):
+            while pending and (len(pending) > 2 * workers or pending[0].done()):
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def batches(items: Iterator[T], most: int, workers: int) -> Iterator[list[T]]:
+    """Batches start small, so that the first result comes at once, and end small, so that no core idles."""
+    ahead: list[T] = []
+    for turn in count():
+        ahead += islice(items, min(most, 1 + turn) * workers - len(ahead))
+        if not ahead:
+            return
+        size = math.ceil(len(ahead) / workers)
+        yield ahead[:size]
+        del ahead[:size]

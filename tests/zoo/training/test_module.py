@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Callback
+from lightning.pytorch.callbacks import ModelCheckpoint
 from PIL import Image
 from torch import nn
 
@@ -110,3 +111,22 @@ if trainer.is_global_zero:
         (weight - module.state_dict()[name]).abs().max() for name, weight in torch.load(tmp_path / "weights.pt").items()
     ]
     assert np.max(gaps) < 1e-4  # a step moves each weight by 1e-2
+
+
+@pytest.mark.parametrize("step", [None, SecondOrder()])
+def test_a_run_that_is_killed_mid_epoch_resumes_exactly(drawn, tmp_path, step):
+    class Kill(Callback):
+        def on_train_batch_start(self, trainer, module, batch, place):
+            if (trainer.current_epoch, place) == (1, 1):
+                raise MemoryError
+
+    def run(*callbacks, **resume):
+        module = small.tiny("neck", inner_step=step, cosine=True)  # a neck has dropout
+        callbacks = [*callbacks, ModelCheckpoint(tmp_path, "last", enable_version_counter=False)]
+        trainer = small.trainer(max_epochs=3, accumulate_grad_batches=2, callbacks=callbacks, enable_checkpointing=True)
+        trainer.fit(module, small.data(drawn), **resume)
+        return module.state_dict()
+
+    with pytest.raises(MemoryError):
+        run(Kill())
+    torch.testing.assert_close(run(ckpt_path=tmp_path / "last.ckpt"), run(), rtol=0, atol=0)

@@ -9,8 +9,7 @@ from fruitzoo.card import parse_card
 from fruitzoo.errors import FruitzooError
 
 DEFAULT = "ripeness"
-
-_HERE = Path(__file__).parent
+ZOO = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,8 @@ def list_models() -> list[Entry]:
     """Every entry of the zoo, pretrained graders first."""
     entries = []
     for name, (task, download, measured) in _PRETRAINED.items():
-        card = parse_card((_HERE / name / "grader.json").read_bytes(), name)
-        size = round(sum(file.stat().st_size for file in (_HERE / name).iterdir()) / 1e6, 2)
+        card = parse_card((ZOO / name / "grader.json").read_bytes(), name)
+        size = round(sum(file.stat().st_size for file in (ZOO / name).iterdir()) / 1e6, 2)
         accuracy = fmean(card.scores.values())
         entries.append(Entry(name, task, True, card.provenance.licence, size, download, accuracy, measured))
     recipes = [Entry(name, task, False, "Apache-2.0", download_mb=mb) for name, (task, mb) in _RECIPES.items()]
@@ -65,9 +64,9 @@ def list_models() -> list[Entry]:
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
-    """The folder that a name stands for. A zoo name wins over a folder, which `./name` still reaches."""
-    if isinstance(model, str) and model in _PRETRAINED:
-        return _HERE / model
+    """The folder that a name stands for. The user's own grader of that name wins over the zoo's."""
+    if model in _PRETRAINED and not Path(model, "grader.json").exists():
+        return ZOO / model
     if Path(model).exists():
         return Path(model)
     if model in _RECIPES:
