@@ -1,9 +1,12 @@
 import pytest
+import torch
 
 import fruitzoo
 import small
 from fruitzoo import FruitzooError
-from fruitzoo.training import SecondOrder, make_grader
+from fruitzoo.training import Corn, SecondOrder, make_grader
+from fruitzoo.training.gradient_adapt import descend
+from fruitzoo.training.network import Network
 from fruitzoo_export import to_onnx
 
 
@@ -33,3 +36,12 @@ def test_they_work_on_another_scale_and_export(pears, lesson, plum):
 def test_they_take_one_fruit(pears, drawn):
     with pytest.raises(FruitzooError, match="--fruit"):
         pears.adapt(drawn, inner_steps=1)
+
+
+@torch.no_grad()
+def test_too_long_a_step_never_raises_the_loss():
+    network = Network(small.tiny("neck").parts[0], Corn(), 3).eval()
+    task = small.task(network)
+    learners = [descend(network.learner(), Corn(), task.support, task.support_ranks, 1e4, n) for n in range(4)]
+    losses = [Corn()(learner(task.support), task.support_ranks).item() for learner in learners]
+    assert losses == sorted(set(losses), reverse=True)

@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 import torch
 from msgspec.structs import replace
-from torch import Tensor
+from torch import Tensor, nn
 from torch.func import functional_call
 
 from fruitzoo import examples as memory
@@ -19,12 +19,14 @@ from fruitzoo.head import Head
 from fruitzoo.scale import Scale, lies_on
 from fruitzoo.teach import describe, taught_stages
 from fruitzoo.training.finish import dump_weights
-from fruitzoo.training.inner import FirstOrder, Weights
+from fruitzoo.training.inner import FirstOrder
+from fruitzoo.training.losses import Loss
 from fruitzoo.training.network import Network
 from fruitzoo.training.runtime import PyTorchRuntime
 
 MAX_PHOTOS = 256  # they make one batch
 _FOLDS = 4
+_MOST_HALVINGS = 20
 
 
 def adapt_by_gradient(
@@ -39,16 +41,16 @@ def adapt_by_gradient(
     pixels = np.stack(list(read_pixels(photos, card.size)))
     ranks = np.array([scale.index(stage) for stage in stages])
     network = _on_scale(trained, base.card.scale, scale)
-    learner, step = network.learner(), FirstOrder(card.network.inner_lr or 0.01, steps)
+    learner, lr = network.learner(), card.network.inner_lr or 0.01
 
     with torch.no_grad():
         inputs = torch.cat([network.encoder.frozen(batch) for batch in torch.from_numpy(pixels).split(16)])
 
-        def learn(chosen: np.ndarray) -> Weights:
-            return step.adapt(learner, network.loss, inputs[chosen], torch.from_numpy(ranks[chosen]))
+        def learn(chosen: np.ndarray) -> nn.Module:
+            return descend(learner, network.loss, inputs[chosen], torch.from_numpy(ranks[chosen]), lr, steps)
 
         def answer(out: np.ndarray) -> np.ndarray:
-            return functional_call(learner, learn(~out), (inputs[out],)).numpy()
+            return learn(~out)(inputs[out]).numpy()
 
         def log_probabilities(factor: float) -> np.ndarray:
             probabilities: Tensor = network.loss.probabilities(factor * torch.from_numpy(logits))
@@ -58,11 +60,9 @@ def adapt_by_gradient(
         records = [example.record for example in memory.encode(runtime, photos, pixels, stages)]
         places, logits = held_out(records, ranks, _FOLDS, answer)
         factor = best_factor(log_probabilities, ranks[places], 1.0)
-        learner.load_state_dict(learn(np.ones(len(photos), bool)), strict=False)
+        learner.load_state_dict(learn(np.ones(len(photos), bool)).state_dict())
         for weight in network.head.parameters():
             weight.mul_(factor)
-    if not all(weight.isfinite().all() for weight in learner.parameters()):
-        raise FruitzooError(f"{steps} gradient steps diverged. Take fewer, or leave out --inner-steps.")
 
     examples = memory.add([], memory.encode(runtime, photos, pixels, stages))
     fruit, references = describe(
@@ -75,6 +75,21 @@ def adapt_by_gradient(
         files,
         {name: Head(references)},
     )
+
+
+@torch.no_grad()
+def descend(learner: nn.Module, loss: Loss, inputs: Tensor, ranks: Tensor, lr: float, steps: int) -> nn.Module:
+    """A copy after `steps` inner steps. A step that would raise the loss is halved, as a new fruit can overshoot."""
+    learner = deepcopy(learner)
+    for _ in range(steps):
+        before = loss(learner(inputs), ranks)
+        for _ in range(_MOST_HALVINGS):
+            theta = FirstOrder(lr).adapt(learner, loss, inputs, ranks)
+            if loss(functional_call(learner, theta, (inputs,)), ranks) <= before:
+                learner.load_state_dict(theta, strict=False)
+                break
+            lr /= 2
+    return learner
 
 
 @torch.no_grad()
