@@ -34,5 +34,5 @@ def test_other_layouts_are_left_to_the_ordinary_decoder(plum, options):
 def test_a_phone_photo_grades_like_its_whole_decode(ripeness, real):
     paths = sorted(real.glob("phone/*.jpg"))
     for quick, whole in zip(ripeness.grade(paths), ripeness.grade(map(Image.open, paths)), strict=True):
-        assert quick.label == whole.label
-        assert quick.grade.probabilities == pytest.approx(whole.grade.probabilities, abs=0.1)
+        assert quick.label == whole.label or not whole.grade.sure  # one of them is a tie
+        assert quick.grade.probabilities == pytest.approx(whole.grade.probabilities, abs=0.05)
