@@ -26,3 +26,9 @@ def test_a_table_gives_fruits_and_boxes(tmp_path):
         Sample([str(tmp_path / "a.jpg")], (1, 2, 3, 4), "lime"),
         Sample([str(tmp_path / "b.jpg")]),
     ]
+
+
+@pytest.mark.parametrize("name", ["a.HIF", "a.jpe"])
+def test_rarer_spellings_of_heic_and_jpeg_are_found(tmp_path, name):
+    (tmp_path / name).touch()
+    assert list(samples(tmp_path)) == [Sample([str(tmp_path / name)])]

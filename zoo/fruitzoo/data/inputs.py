@@ -14,7 +14,8 @@ from fruitzoo.sample import Photo, Sample, parse_box
 
 Input: TypeAlias = "Photo | Sample"
 
-PHOTOS = (".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif")
+_JPEGS = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
+PHOTOS = (*_JPEGS, ".heic", ".heif", ".hif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif")
 _ONE_PHOTO = (str, os.PathLike, bytes, Image.Image, np.ndarray)
 
 
