@@ -11,12 +11,13 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from scripts.build_zoo import fit
+
 import fruitzoo
 from benchmarks import data_folder, print_header, print_row
 from fruitzoo.data.inputs import walk
 from fruitzoo.scale import STANDARD
 from fruitzoo.threads import cores
-from fruitzoo_cli.main import main as command
 from fruitzoo_export import to_onnx
 
 # isort: split
@@ -40,10 +41,7 @@ def same_network(data: Path, scratch: Path) -> fruitzoo.Grader:
     """A six-fruit grader on the alternatives' own network, briefly trained: only its speed matters."""
     options = {"model": "Timm", "model.name": alternatives.NETWORK, "model.size": alternatives.SIZE}
     options |= {"model.trains": "last_stage", "data.path": data / "ripeness", "data.copies": 0}
-    options |= {"trainer.max_epochs": 1, "out": scratch / "same"}
-    if command(["fit", *(f"--{key}={value}" for key, value in options.items())]):
-        raise SystemExit(2)
-    return to_onnx(fruitzoo.load(scratch / "same"))
+    return to_onnx(fit(options | {"trainer.max_epochs": 1}, scratch / "same"))
 
 
 def throughput(data: Path, scratch: Path) -> None:

@@ -6,7 +6,7 @@ DATA is the folder that holds `ripeness` and `avocado`; docs/models.md says wher
 import csv
 import tempfile
 from argparse import ArgumentParser
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
 
@@ -42,11 +42,15 @@ def train(name: str, data: Path, without: str | None = None) -> Grader:
     fruits = [fruit for fruit in CREDITS if fruit != without]
     photos = [photo for photo in in_split(read_labelled(data / "ripeness"), "train") if photo.fruit in fruits]
     with tempfile.TemporaryDirectory() as scratch:
-        table, out = write_table(photos, Path(scratch, "train.csv")), Path(scratch, name)
-        options = {"config": config, "model.revision": revision, "data.path": table, "out": out}
-        if main(["fit", *(f"--{key}={value}" for key, value in options.items())]):
-            raise SystemExit(2)
-        return fruitzoo.load(out)
+        table = write_table(photos, Path(scratch, "train.csv"))
+        return fit({"config": config, "model.revision": revision, "data.path": table}, Path(scratch, name))
+
+
+def fit(options: Mapping[str, object], out: Path) -> Grader:
+    """Run `fruitzoo fit`, and load what it wrote."""
+    if main(["fit", *(f"--{key}={value}" for key, value in options.items()), f"--out={out}"]):
+        raise SystemExit(2)
+    return fruitzoo.load(out)
 
 
 def write_table(photos: Iterable[Labelled], path: Path) -> Path:

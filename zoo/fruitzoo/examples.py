@@ -35,6 +35,12 @@ class Example:
     features: np.ndarray  # C×D: the photo, then its augmented copies
 
 
+def record_of(photo: Labelled, pixels: np.ndarray, stage: str, trained_on: bool = False) -> Record:
+    name = "/".join(photo.name.replace("\\", "/").split("/")[-2:]).encode(errors="backslashreplace").decode()
+    good, spoiled = sharpness(np.stack([pixels, spoil(pixels)])).tolist()
+    return Record(name, fingerprint(pixels), stage, photo.group, good, spoiled, trained_on)
+
+
 def encode(
     runtime: Runtime,
     photos: Sequence[Labelled],
@@ -48,14 +54,9 @@ def encode(
     def run(batch: list[tuple[int, np.ndarray]]) -> list[Example]:
         examples = []
         for place, image in batch:
-            mark = fingerprint(image)
-            rng = np.random.default_rng(int(mark, 16))
+            record = record_of(photos[place], image, stages[place], bool(trained_on and trained_on[place]))
+            rng = np.random.default_rng(int(record.fingerprint, 16))
             features = runtime(np.stack([image, *(vary(image, rng) for _ in range(copies))])).features
-            good, spoiled = sharpness(np.stack([image, spoil(image)])).tolist()
-            name = "/".join(photos[place].name.replace("\\", "/").split("/")[-2:])
-            name = name.encode(errors="backslashreplace").decode()
-            seen = bool(trained_on and trained_on[place])
-            record = Record(name, mark, stages[place], photos[place].group, good, spoiled, seen)
             examples.append(Example(record, features))
         return examples
 

@@ -56,15 +56,14 @@ def adapt_by_gradient(
             probabilities: Tensor = network.loss.probabilities(factor * torch.from_numpy(logits))
             return probabilities.clamp(min=1e-12).log().numpy()
 
-        runtime = PyTorchRuntime(network, [])
-        records = [example.record for example in memory.encode(runtime, photos, pixels, stages)]
+        records = list(map(memory.record_of, photos, pixels, stages))
         places, logits = held_out(records, ranks, _FOLDS, answer)
         factor = best_factor(log_probabilities, ranks[places], 1.0)
         learner.load_state_dict(learn(np.ones(len(photos), bool)).state_dict())
         for weight in network.head.parameters():
             weight.mul_(factor)
 
-    examples = memory.add([], memory.encode(runtime, photos, pixels, stages))
+    examples = memory.add([], memory.encode(PyTorchRuntime(network, []), photos, pixels, stages))
     fruit, references = describe(
         examples, scale, card.blocks, estimate(records, ranks, places, log_probabilities(factor))
     )
