@@ -1,4 +1,8 @@
 import os
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"  # each worker has a core of its own
+
 import shutil
 import subprocess
 import sys
@@ -129,3 +133,41 @@ def tiny_siglip(hub_cache):
     SiglipModel(SiglipConfig(text_config=text, vision_config={**tower, "image_size": 32})).save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def vlms(tmp_path_factory):
+    """A folder for each family of vision-language model."""
+    import tiny_vlms
+
+    return {backbone: tiny_vlms.save(backbone, tmp_path_factory.mktemp(backbone)) for backbone in tiny_vlms.FAMILIES}
+
+
+@pytest.fixture(scope="session")
+def mango():
+    return fruitzoo.load("mango")
+
+
+@pytest.fixture(scope="session")
+def crate(tmp_path_factory):
+    """A table of 36 drawn pears, with two views and a weight each. Their grade follows their weight."""
+    folder, rng = tmp_path_factory.mktemp("crate"), np.random.default_rng(0)
+    rows = ["front,back,weight_g,ripeness,grade,run"]
+    for number in range(36):
+        ripe, grade = number % 2, [0, 1, 1, 2, 2, 2][number // 2 % 6]
+        for view in "ab":
+            draw_fruit("pear", 0.5 * ripe, rng).save(folder / f"{number}{view}.jpg", quality=92)
+        weight = 600 - 100 * grade + rng.integers(50)
+        rows.append(
+            f"{number}a.jpg,{number}b.jpg,{weight},{'ripe' if ripe else 'unripe'},{'P12'[grade]},{number // 12}"
+        )
+    (folder / "fruits.csv").write_text("\n".join(rows) + "\n")
+    return folder / "fruits.csv"
+
+
+@pytest.fixture(scope="session")
+def pears(crate, tmp_path_factory):
+    """The `mango` recipe, trained on the crate."""
+    out = tmp_path_factory.mktemp("graders") / "pears"
+    assert main(["fit", "--config=mango", f"--data.path={crate}", "--data.fruit=pear", f"--out={out}"]) == 0
+    return out

@@ -10,34 +10,40 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from fruitzoo.errors import FruitzooError
-    from fruitzoo.evaluation import evaluate
-    from fruitzoo.grader import Grader, load
+    from fruitzoo.evaluation.audit import audit
+    from fruitzoo.evaluation.scoring import evaluate
+    from fruitzoo.grader import Grader
+    from fruitzoo.kinds import load
     from fruitzoo.pretrained import list_models
-    from fruitzoo.results import Grade, Problem, Result
+    from fruitzoo.results import Advice, Grade, Problem, Result
     from fruitzoo.sample import Sample
 
 __all__ = [
+    "Advice",
     "FruitzooError",
     "Grade",
     "Grader",
     "Problem",
     "Result",
     "Sample",
+    "audit",
     "evaluate",
     "list_models",
     "load",
 ]
 
 _HOMES = {
+    "Advice": "results",
     "FruitzooError": "errors",
     "Grade": "results",
     "Grader": "grader",
     "Problem": "results",
     "Result": "results",
     "Sample": "sample",
-    "evaluate": "evaluation",
+    "audit": "evaluation.audit",
+    "evaluate": "evaluation.scoring",
     "list_models": "pretrained",
-    "load": "grader",
+    "load": "kinds",
 }
 
 

@@ -1,71 +1,103 @@
 """Teach a grader new fruits from labelled photos."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from os import PathLike
 
 from msgspec.structs import replace
 
 from fruitzoo import examples as memory
 from fruitzoo import scale as scales
-from fruitzoo.card import Card
+from fruitzoo.card import NetworkCard, PromptedCard
 from fruitzoo.data.labelled import Labelled, by_fruit, of_fruit, rank, read_pixels, with_fruit_names
 from fruitzoo.data.splits import for_training
 from fruitzoo.errors import FruitzooError
-from fruitzoo.folder import EXAMPLES, Contents, assemble
-from fruitzoo.runtimes import Runtime, with_torch
+from fruitzoo.evaluation.audit import Audit
+from fruitzoo.folder import ENGINE, EXAMPLES, SAMPLE, SEEN, Contents, assemble
+from fruitzoo.runtimes import Prompts, Runtime, with_torch
 from fruitzoo.scale import Scale
-from fruitzoo.teach import taught_stages, teach
+from fruitzoo.seen import dump_marks, stored_marks
+from fruitzoo.teach import MAX_IN_PROMPT, taught_stages, teach, teach_in_context
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One fruit's new photos, and the scale that they and its earlier ones lie on."""
+
+    fruit: str
+    photos: Sequence[Labelled]
+    order: Scale
+
+    @property
+    def stages(self) -> list[str]:
+        return [self.order[rank(photo, self.order)] for photo in self.photos]
+
+
+def plan(
+    base: Contents[NetworkCard],
+    photos: Sequence[Labelled],
+    data: str | PathLike[str],
+    fruit: str | None,
+    scale: Sequence[str] | str | None,
+) -> list[Lesson]:
+    """Sort the photos into lessons, and refuse a wrong label before any is read."""
+    # The zoo's graders come with no examples, so their fruits are left behind.
+    earlier = {known: base.card.fruits[known].scale for known in memory.stored_examples(base)}
+    photos = for_training(of_fruit(photos, fruit) if fruit else photos)
+    fruits = by_fruit(with_fruit_names(photos, data, earlier))
+    declared = None if scale is None else scales.declare(scale)
+    if declared:
+        known = [stage for name in fruits for stage in earlier.get(name, ())]
+        _check_all_shown(declared, [*known, *(photo.stage for photo in photos)], photos)
+    return [
+        Lesson(name, some, _order(some, declared, earlier.get(name, ()), base.card.scale))
+        for name, some in fruits.items()
+    ]
 
 
 def adapt(
-    base: Contents,
-    runtime: Runtime,
-    photos: Sequence[Labelled],
-    data: str | PathLike[str],
-    *,
-    fruit: str | None,
-    scale: Sequence[str] | str | None,
+    base: Contents[NetworkCard],
+    open_runtime: Callable[[], Runtime],
+    lessons: Sequence[Lesson],
     inner_steps: int,
     name: str | None,
-) -> Contents:
+) -> Contents[NetworkCard]:
     """See `Grader.adapt`."""
-    # The zoo's graders come with no examples, so their fruits are left behind.
-    examples = memory.parse_examples(base.read(EXAMPLES)) if EXAMPLES in base.files else {}
-    fruits = {known: entry for known, entry in base.card.fruits.items() if known in examples}
-    examples = {known: examples[known] for known in fruits}
-    photos = for_training(of_fruit(photos, fruit) if fruit else photos)
-    lessons = by_fruit(with_fruit_names(photos, data, fruits))
-    declared = None if scale is None else scales.declare(scale)
-    if declared:
-        earlier = [stage for known in lessons if known in fruits for stage in fruits[known].scale]
-        _check_all_shown(declared, [*earlier, *(photo.stage for photo in photos)], photos)
-    orders = {
-        known: _order(lesson, declared, fruits[known].scale if known in fruits else (), base.card.scale)
-        for known, lesson in lessons.items()
-    }
-
+    prompted = isinstance(base.card, PromptedCard)
+    if prompted and (inner_steps or max(len(lesson.photos) for lesson in lessons) > MAX_IN_PROMPT):
+        raise FruitzooError(
+            f"A prompt holds at most {MAX_IN_PROMPT} photos of a fruit, and takes no gradient steps. "
+            "Give fewer, or train the model with `fruitzoo fit`."
+        )
+    seen = dump_marks((photo.sample for lesson in lessons for photo in lesson.photos), stored_marks(base))
+    base = Contents(base.card, {**base.files, SEEN: seen})
     if inner_steps:
         if inner_steps < 0 or len(lessons) > 1:
             raise FruitzooError("--inner-steps takes a positive number, and adapts to one fruit: name it with --fruit.")
-        ((known, lesson),) = lessons.items()
-        card = _card_for(base.card, [known], name, f"{inner_steps} gradient steps")
-        return with_torch().adapt_by_gradient(
-            base, with_torch().rebuild(base), card, lesson, orders[known], inner_steps
-        )
+        card = _card_for(base.card, [lessons[0].fruit], name, f"{inner_steps} gradient steps", [])
+        return with_torch(base).adapt_by_gradient(base, with_torch(base).rebuild(base), card, lessons[0], inner_steps)
 
-    heads = base.heads()
-    for known, lesson in lessons.items():
-        order = orders[known]
-        stages = [order[rank(photo, order)] for photo in lesson]
-        new = memory.encode(runtime, lesson, read_pixels(lesson, base.card.size), stages)
-        examples[known] = memory.add(memory.respelled(examples.get(known, []), order), new)
-        taught = taught_stages(known, [example.record.stage for example in examples[known]], order)
-        fruits[known], heads[known] = teach(examples[known], taught, base.card.blocks)
+    runtime, heads, examples = open_runtime(), base.heads(), memory.stored_examples(base)
+    fruits, audit = {known: base.card.fruits[known] for known in examples}, Audit()
+    for lesson in lessons:
+        pixels = audit.watch(lesson.photos, read_pixels(lesson.photos, base.card.size))
+        new = memory.encode(runtime, lesson.photos, pixels, lesson.stages, copies=0 if prompted else None)
+        known = lesson.fruit
+        examples[known] = memory.add(memory.respelled(examples.get(known, []), lesson.order), new)
+        scale = taught_stages(known, [example.record.stage for example in examples[known]], lesson.order)
+        if isinstance(runtime, Prompts):
+            fruits[known], heads[known] = teach_in_context(runtime, known, examples[known], scale)
+        else:
+            fruits[known], heads[known] = teach(examples[known], scale, base.card.blocks)
 
-    card = _card_for(base.card, list(fruits), name, "a closed-form ordinal head")
-    scores = {known: score for known, score in base.card.scores.items() if known in fruits and known not in lessons}
-    files = {**base.files, EXAMPLES: memory.dump_examples(examples)}
-    return assemble(replace(card, fruits=fruits, scores=scores), files, heads)
+    how = "example photos in the prompt" if prompted else "a closed-form ordinal head"
+    card = _card_for(base.card, list(fruits), name, how, [finding.message for finding in audit.quick_findings()])
+    unchanged = set(fruits) - {lesson.fruit for lesson in lessons}
+    scores = {known: score for known, score in base.card.scores.items() if known in unchanged}
+    files = {key: file for key, file in base.files.items() if key not in (ENGINE, *SAMPLE)}  # they hold the old heads
+    return assemble(
+        replace(card, fruits=fruits, scores=scores), files | {EXAMPLES: memory.dump_examples(examples)}, heads
+    )
 
 
 def _check_all_shown(declared: Scale, labels: Sequence[str], photos: Sequence[Labelled]) -> None:
@@ -88,12 +120,8 @@ def _order(lesson: Sequence[Labelled], declared: Scale | None, earlier: Scale, t
     return declared
 
 
-def _card_for(base: Card, fruits: Sequence[str], name: str | None, how: str) -> Card:
-    step = f"Adapted with {how}."
-    method = base.provenance.method if step in base.provenance.method else f"{base.provenance.method} {step}"
-    return replace(
-        base,
-        name=name or "+".join(fruits),
-        scores={},
-        provenance=replace(base.provenance, method=method.strip()),
-    )
+def _card_for(base: NetworkCard, fruits: Sequence[str], name: str | None, how: str, findings: list[str]) -> NetworkCard:
+    step, about = f"Adapted with {how}.", base.provenance
+    method = about.method if step in about.method else f"{about.method} {step}".strip()
+    about = replace(about, method=method, findings=list(dict.fromkeys([*about.findings, *findings])))
+    return replace(base, name=name or "+".join(fruits), scores={}, provenance=about, export=None, engine=None)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from fruitzoo.card import Estimate
 from fruitzoo.data.splits import deal
@@ -61,15 +62,18 @@ def estimate(records: Sequence[Record], ranks: np.ndarray, places: np.ndarray, l
     guess = probabilities.argmax(1)
     belief = probabilities[np.arange(len(truth)), truth]
     doubted = (belief < 0.03) | ((abs(guess - truth) > 1) & (belief < 0.15))
-    accuracy = float((guess == truth).mean())
-    return Estimate(
-        photos=len(truth),
-        accuracy=accuracy,
-        interval=wilson(accuracy, len(truth)),
+    return replace(
+        scored(probabilities, truth),
         optimistic=any(record.group is None for record in records),
-        confusion=np.bincount(truth * stages + guess, minlength=stages**2).reshape(stages, -1).tolist(),
         suspects=[records[places[i]].name for i in np.argsort(belief) if doubted[i]][:_MOST_SUSPECTS],
     )
+
+
+def scored(probabilities: np.ndarray, truth: np.ndarray) -> Estimate:
+    stages, guess = probabilities.shape[1], probabilities.argmax(1)
+    accuracy = float((guess == truth).mean())
+    confusion = np.bincount(truth * stages + guess, minlength=stages**2).reshape(stages, -1).tolist()
+    return Estimate(photos=len(truth), accuracy=accuracy, interval=wilson(accuracy, len(truth)), confusion=confusion)
 
 
 def wilson(share: float, count: int, z: float = 1.96) -> tuple[float, float]:

@@ -1,27 +1,29 @@
 """`grader.json`: all that is known about a grader, but its weights. Reading it imports nothing it names."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
 
 from fruitzoo.errors import FruitzooError
-from fruitzoo.scale import MAX_STAGES
+from fruitzoo.scale import MAX_STAGES, Scale
 
 FORMAT = 1
 ANY = "any"  # the head that training produced, for fruits with none of their own
 
 Share = Annotated[float, Meta(ge=0, le=1)]
-FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]  # never a path, so never outside its folder
+FileName = Annotated[str, Meta(pattern=r"^(trunk/)?\w[\w.-]*$")]  # never outside its folder
 Stages = Annotated[tuple[str, ...], Meta(min_length=2, max_length=MAX_STAGES)]
+Precision = Literal["fp32", "fp16", "int8"]
 
 
 class Trunk(Struct, frozen=True):
-    """The pretrained model on the Hugging Face hub that training started from."""
+    """The pretrained model that training started from: on the Hugging Face hub, or in a `local` folder."""
 
     repo: str
-    revision: str | None = None
-    files: tuple[FileName, ...] = ()  # those that the PyTorch network still needs, for its frozen part
+    revision: str | None = None  # of a local folder, the hash of its files
+    files: tuple[FileName, ...] | None = ()  # those that the PyTorch network still needs; None for the whole model
+    local: bool = False
 
 
 class Block(Struct, frozen=True):
@@ -54,17 +56,56 @@ class Estimate(Struct, frozen=True, kw_only=True):
     suspects: list[str] = []
 
 
-class Fruit(Struct, frozen=True, kw_only=True):
-    """A taught fruit, and the thresholds that its results are held to."""
+class Quality(Struct, frozen=True):
+    """What is measured of a photo, or the least that is accepted. More is better in each."""
+
+    sharpness: float
+    brightness: float  # of its brightest part
+    headroom: float  # the share that is not clipped to white
+    contrast: float
+
+
+class Grading(Struct, frozen=True, kw_only=True):
+    """A scale, and the thresholds that turn its probabilities into a grade."""
 
     scale: Stages
-    photos: tuple[int, ...] = ()  # taught photos of each stage
     min_confidence: Share = 0.75
     plausible_mass: Share = 0.7
+
+
+class Fruit(Grading, frozen=True, kw_only=True):
+    """A taught fruit, and the thresholds that its results are held to."""
+
+    photos: tuple[int, ...] = ()  # taught photos of each stage
     max_unfamiliarity: float | None = None
-    min_sharpness: float = 0.0
+    limits: Quality = Quality(0, 0.27, 0.02, 0.03)  # with no photos to learn from, only the hopeless fail
     estimate: Estimate | None = None
     source_names: dict[str, str] = {}
+
+
+class Target(Grading, frozen=True, kw_only=True):
+    """One thing that a `features` grader tells, and how well it told it of held-out fruits."""
+
+    classifier: str
+    folds: Estimate  # by 5-fold cross-validation
+    by_run: Estimate | None = None  # with each photo run left out in turn
+    runs: dict[str, Share] = {}  # the same, for each run
+    commonest: Share  # what always guessing the commonest stage scores
+    proven: bool
+    source_names: dict[str, str] = {}
+
+
+class Bench(Struct, frozen=True, kw_only=True):
+    """What a `features` grader accepts of a sample."""
+
+    photo: Quality
+    min_area: Share  # of the frame that the fruit fills
+    max_unevenness: float  # of the light on the sheet
+    max_likeness: float  # of two views, past which they are one photo
+    view_spread: tuple[float, ...]  # how much each trait differs between the views of one fruit
+    max_mismatch: float  # in those units
+    usual: tuple[tuple[float, ...], tuple[float, ...]]  # the least and the most of each trait
+    weight_g: tuple[float, float] | None
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
@@ -77,24 +118,77 @@ class Provenance(Struct, frozen=True, kw_only=True):
     findings: list[str] = []
 
 
-class Card(Struct, frozen=True, kw_only=True):
+class Comparison(Struct, frozen=True, kw_only=True):
+    """An export beside its source model. Each pair is the source's figure, then the export's."""
+
+    precision: Precision
+    photos: int
+    drawn: bool  # no data was given, so the photos were drawn fruit
+    agreement: Share
+    accuracy: tuple[Share, Share] | None
+    size_mb: tuple[float, float]
+    photos_per_second: tuple[float, float]
+
+
+class Engine(Struct, frozen=True):
+    """What `model.engine` was built for. It runs nowhere else."""
+
+    gpu: str
+    tensorrt: str
+    max_batch: int
+    seal: str  # a hash of the engine and of that GPU's own id
+
+
+class _Card(Struct, frozen=True, kw_only=True, tag_field="kind"):
     format: int = FORMAT
-    kind: Literal["network"] = "network"
     name: str
+    size: Annotated[int, Meta(ge=16, le=2048)]
+    resize: Literal["stretch"] = "stretch"
+    provenance: Provenance = Provenance()
+    scores: dict[str, float] = {}  # accuracy on held-out photos, by fruit or by target
+    export: Comparison | None = None
+    files: dict[FileName, str] = {}  # SHA-256, by name
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class NetworkCard(_Card, frozen=True, kw_only=True, tag="network"):
     target: str = "ripeness"
     scale: Stages  # of the `any` head
     fruits: dict[str, Fruit] = {}  # in the order of the graph's outputs, with `any` after them
-    size: Annotated[int, Meta(ge=16, le=2048)]
-    resize: Literal["stretch"] = "stretch"
-    blocks: Annotated[tuple[Block, ...], Meta(min_length=1)]  # the last one tells what a photo is of
+    blocks: tuple[Block, ...]  # the last one tells what a photo is of
     network: Network
-    provenance: Provenance = Provenance()
-    scores: dict[str, float] = {}  # accuracy on test photos, by fruit
-    files: dict[FileName, str] = {}  # SHA-256, by name
+    precision: Precision = "fp32"
+    engine: Engine | None = None
 
-    def scales(self) -> dict[str, tuple[str, ...]]:
+    def scales(self) -> dict[str, Scale]:
         """Each head's stages, in the order of the graph's outputs."""
         return {name: fruit.scale for name, fruit in self.fruits.items()} | {ANY: self.scale}
+
+    def stages(self) -> dict[str, Scale]:
+        """For each target, every stage that a result can name."""
+        return {self.target: tuple(dict.fromkeys(stage for scale in self.scales().values() for stage in scale))}
+
+
+class PromptedCard(NetworkCard, frozen=True, kw_only=True, tag="prompted"):
+    """A vision-language model that is asked, and never trained. A fruit's examples go into its prompt."""
+
+
+class FeaturesCard(_Card, frozen=True, kw_only=True, tag="features"):
+    fruit: str
+    views: Annotated[tuple[str, ...], Meta(min_length=1)]
+    features: Literal["paper", "fruit"]
+    join: Literal["mean", "concatenate"]
+    targets: Annotated[dict[str, Target], Meta(min_length=1)]
+    bench: Bench
+
+    def stages(self) -> dict[str, Scale]:
+        return {name: target.scale for name, target in self.targets.items()}
+
+
+Card: TypeAlias = NetworkCard | PromptedCard | FeaturesCard
 
 
 class _Version(Struct):

@@ -1,13 +1,12 @@
 """From a model's outputs and a grader's thresholds to a grade and its problems. Nothing here has state."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from fruitzoo.card import ANY, Fruit
+from fruitzoo.card import ANY, Fruit, Grading, Quality
+from fruitzoo.checks import CHECKS, quality
 from fruitzoo.errors import FruitzooError
 from fruitzoo.results import Grade, Problem, Status
-
-CHECKS = ("blur", "unfamiliar")
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,11 @@ class Strictness:
         if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
             raise FruitzooError(f"The minimum confidence is between 0 and 1, not {self.min_confidence}.")
         if isinstance(self.skip_checks, str) or not set(self.skip_checks) <= set(CHECKS):
-            raise FruitzooError(f"The checks to skip are a list of {' and '.join(CHECKS)}, not {self.skip_checks!r}.")
+            raise FruitzooError(f"The checks to skip are a list of {', '.join(CHECKS)}, not {self.skip_checks!r}.")
+
+    def kept(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Those that no skipped check found."""
+        return [p for p in problems if not any(p.code in CHECKS[check] for check in self.skip_checks)]
 
 
 @dataclass(frozen=True)
@@ -30,46 +33,52 @@ class Evidence:
 
     probabilities: Sequence[float]
     unfamiliarity: float
-    sharpness: float
+    quality: Quality
 
 
 def decide(
     evidence: Evidence, name: str, fruit: Fruit, taught: bool, strictness: Strictness
 ) -> tuple[Status, Grade, list[Problem]]:
-    """`taught` is false where `fruit` only stands for the `any` head."""
-    probabilities = evidence.probabilities[: len(fruit.scale)]
-    ranked = sorted(range(len(probabilities)), key=probabilities.__getitem__, reverse=True)
-    label, confidence = fruit.scale[ranked[0]], probabilities[ranked[0]]
-
-    failed, doubts = [], []
-    if evidence.sharpness < fruit.min_sharpness and "blur" not in strictness.skip_checks:
-        failed.append(Problem("blur", "The photo is blurred. Focus on the fruit, hold still and take it again."))
-    limit = None if "unfamiliar" in strictness.skip_checks else fruit.max_unfamiliarity
+    """For a network or prompted grader. `taught` is false where `fruit` only stands for the `any` head."""
+    failed = strictness.kept(quality.problems(evidence.quality, fruit.limits))
+    doubts = []
     if name == ANY:
         doubts.append(Problem("untaught_fruit", "Name the fruit with --fruit, or teach it with `fruitzoo adapt`."))
     elif not taught:
         message = f"This grader was not taught {name}. Teach it with `fruitzoo adapt`."
         doubts.append(Problem("untaught_fruit", message))
-    elif limit is not None and not evidence.unfamiliarity <= limit:
+    elif fruit.max_unfamiliarity is not None and not evidence.unfamiliarity <= fruit.max_unfamiliarity:
         message = (
             f"The photo is unlike the {name} photos that this grader learned from. "
             "If it is another fruit or a new setting, teach it with `fruitzoo adapt`."
         )
-        doubts.append(Problem("unfamiliar", message))
-    least = fruit.min_confidence if strictness.min_confidence is None else strictness.min_confidence
-    if not confidence >= least:
-        message = f"The model is torn between {label} and {fruit.scale[ranked[1]]}. A person should look."
-        doubts.append(Problem("low_confidence", message))
+        doubts += strictness.kept([Problem("unfamiliar", message)])
+    grade, torn = to_grade(evidence.probabilities, fruit, strictness, not (failed or doubts))
+    return status_of(failed, doubts + torn), grade, failed + doubts + torn
 
-    status: Status = "retake" if failed else "unsure" if doubts else "graded"
+
+def to_grade(
+    probabilities: Sequence[float], grading: Grading, strictness: Strictness, trusted: bool, subject: str = "The model"
+) -> tuple[Grade, list[Problem]]:
+    """The grade, and a problem if it is too close to call. One that is not `trusted` is never sure."""
+    scale = grading.scale
+    probabilities = probabilities[: len(scale)]
+    first, second, *_ = sorted(range(len(scale)), key=probabilities.__getitem__, reverse=True)
+    least = grading.min_confidence if strictness.min_confidence is None else strictness.min_confidence
+    clear = probabilities[first] >= least
     grade = Grade(
-        label=label,
-        confidence=confidence,
-        sure=status == "graded",
-        plausible=list(fruit.scale[plausible(probabilities, ranked[0], fruit.plausible_mass)]),
-        probabilities=dict(zip(fruit.scale, probabilities, strict=True)),
+        label=scale[first],
+        confidence=probabilities[first],
+        sure=trusted and clear,
+        plausible=list(scale[plausible(probabilities, first, grading.plausible_mass)]),
+        probabilities=dict(zip(scale, probabilities, strict=True)),
     )
-    return status, grade, failed + doubts
+    message = f"{subject} is torn between {scale[first]} and {scale[second]}. A person should look."
+    return grade, [] if clear else [Problem("low_confidence", message)]
+
+
+def status_of(failed: Sequence[Problem], doubts: Sequence[Problem]) -> Status:
+    return "retake" if failed else "unsure" if doubts else "graded"
 
 
 def plausible(probabilities: Sequence[float], start: int, mass: float) -> slice:

@@ -1,12 +1,15 @@
 """Fruit that fruitzoo draws itself, for the demo, the tests and export checks. They are not photos."""
 
 import csv
-from collections.abc import Sequence
+import io
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from fruitzoo.sample import Sample
 from fruitzoo.scale import STANDARD
 
 # Height over width, and the skin's colour at each of the five standard stages.
@@ -32,6 +35,16 @@ def draw_fruit(fruit: str, ripeness: float, rng: np.random.Generator, size: int 
     bench = shadow[..., None] * (rng.uniform(205, 235) + rng.normal(0, 3, 3))
     pixels = np.where(radius[..., None] < 1, shade[..., None] * skin, bench) + rng.normal(0, 3, (size, size, 1))
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def drawn_samples(views: int, size: int = 256) -> Iterator[Sample]:
+    """Endless plums and pears of any ripeness, as JPEGs, to try a grader on where there are no photos."""
+    rng = np.random.default_rng(0)
+    for fruit in cycle(FRUITS):
+        ripeness, files = rng.random(), [io.BytesIO() for _ in range(views)]
+        for file in files:
+            draw_fruit(fruit, ripeness, rng, size).save(file, "JPEG", quality=90)
+        yield Sample([file.getvalue() for file in files], weight_g=450)
 
 
 def draw_data(folder: Path, fruits: Sequence[str] = tuple(FRUITS), train: int = 4, test: int = 3) -> Path:

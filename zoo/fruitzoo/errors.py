@@ -16,6 +16,10 @@ class PhotoError(FruitzooError):
         self.code = code
 
 
+class Diverged(FruitzooError):
+    """Training gave numbers that are not finite."""
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import into one line that names the install command."""

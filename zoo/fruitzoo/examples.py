@@ -9,10 +9,12 @@ import safetensors.numpy
 from msgspec.structs import replace
 
 from fruitzoo.augment import vary
-from fruitzoo.checks.blur import sharpness, spoil
+from fruitzoo.card import NetworkCard, Quality
+from fruitzoo.checks.quality import good_and_spoiled
 from fruitzoo.data.labelled import Labelled
 from fruitzoo.data.splits import fingerprint
 from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import EXAMPLES, Contents
 from fruitzoo.progress import track
 from fruitzoo.runtimes import Runtime
 from fruitzoo.scale import Scale, find
@@ -20,12 +22,11 @@ from fruitzoo.threads import map_batches
 
 
 class Record(msgspec.Struct, frozen=True):
-    name: str  # the file's folder and name, to point the user to it
+    name: str
     fingerprint: str
     stage: str
     group: str | None
-    sharpness: float
-    spoiled_sharpness: float
+    quality: tuple[Quality, Quality]  # as taken, and spoiled
     trained_on: bool  # then its features flatter the encoder, and cannot calibrate a head
 
 
@@ -36,9 +37,7 @@ class Example:
 
 
 def record_of(photo: Labelled, pixels: np.ndarray, stage: str, trained_on: bool = False) -> Record:
-    name = "/".join(photo.name.replace("\\", "/").split("/")[-2:]).encode(errors="backslashreplace").decode()
-    good, spoiled = sharpness(np.stack([pixels, spoil(pixels)])).tolist()
-    return Record(name, fingerprint(pixels), stage, photo.group, good, spoiled, trained_on)
+    return Record(photo.short_name, fingerprint(pixels), stage, photo.group, good_and_spoiled(pixels), trained_on)
 
 
 def encode(
@@ -47,16 +46,17 @@ def encode(
     pixels: Iterable[np.ndarray],
     stages: Sequence[str],
     trained_on: Sequence[bool] | None = None,
+    copies: int | None = None,
 ) -> list[Example]:
-    """Run the photos of one fruit through the encoder. The fewer there are, the more copies each gets."""
-    copies = int(np.clip(500 // len(photos), 1, 4))
+    """Run the photos of one fruit through the encoder. By default, the fewer there are, the more copies each gets."""
+    count = int(np.clip(500 // len(photos), 1, 4)) if copies is None else copies
 
     def run(batch: list[tuple[int, np.ndarray]]) -> list[Example]:
         examples = []
         for place, image in batch:
             record = record_of(photos[place], image, stages[place], bool(trained_on and trained_on[place]))
             rng = np.random.default_rng(int(record.fingerprint, 16))
-            features = runtime(np.stack([image, *(vary(image, rng) for _ in range(copies))])).features
+            features = runtime(np.stack([image, *(vary(image, rng) for _ in range(count))])).features
             examples.append(Example(record, features))
         return examples
 
@@ -91,10 +91,11 @@ def dump_examples(fruits: dict[str, list[Example]]) -> bytes:
     return safetensors.numpy.save(tensors)
 
 
-def parse_examples(data: bytes) -> dict[str, list[Example]]:
-    tensors = safetensors.numpy.load(data)
+def stored_examples(contents: Contents[NetworkCard]) -> dict[str, list[Example]]:
+    """Of each of the grader's fruits that has any."""
+    tensors = safetensors.numpy.load(contents.read(EXAMPLES)) if EXAMPLES in contents.files else {}
     fruits = {}
-    for fruit in {key.rpartition("/")[0] for key in tensors}:
+    for fruit in [fruit for fruit in contents.card.fruits if f"{fruit}/records" in tensors]:
         records = msgspec.json.decode(tensors[f"{fruit}/records"].tobytes(), type=list[Record])
         features = np.split(tensors[f"{fruit}/features"], np.cumsum(tensors[f"{fruit}/copies"])[:-1])
         fruits[fruit] = [Example(*pair) for pair in zip(records, features, strict=True)]

@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 import safetensors.numpy
 from msgspec.structs import replace
 
-from fruitzoo.card import Card, dump_card, parse_card
+from fruitzoo.card import Card, FeaturesCard, NetworkCard, PromptedCard, dump_card, parse_card
 from fruitzoo.errors import FruitzooError, some_of
 from fruitzoo.head import Head, attach_heads
 from fruitzoo.readme import model_card
@@ -23,14 +24,22 @@ GRAPH = "model.onnx"
 WEIGHTS = "model.safetensors"
 HEADS = "heads.safetensors"
 EXAMPLES = "examples.safetensors"
-TRUNK = "trunk-"  # starts the name of each hub file that `pull` copied in
+SEEN = "seen.safetensors"
+GRAPH_DATA = "model.onnx.data"  # the weights of a graph that is too large to hold them
+ENGINE = "model.engine"
+SAMPLE = ("sample.png", "sample.json")  # an input, and what the graph gives for it
+TRUNK = "trunk/"  # holds the pretrained model's files, after `pull`
+
+_LARGE = (TRUNK, GRAPH_DATA, ENGINE)
+
+C = TypeVar("C", bound=Card)
 
 
 @dataclass(frozen=True)
-class Contents:
-    """A card and its files. They are held in memory, but for a pulled trunk's, which can be large."""
+class Contents(Generic[C]):
+    """A card and its files. They are held in memory, but for those that can be large."""
 
-    card: Card
+    card: C
     files: Mapping[str, bytes | Path]
 
     def read(self, name: str) -> bytes:
@@ -46,7 +55,7 @@ class Contents:
         return {fruit: Head(**tensors) for fruit, tensors in parts.items()}
 
 
-def assemble(card: Card, files: Mapping[str, bytes | Path], heads: Mapping[str, Head]) -> Contents:
+def assemble(card: NetworkCard, files: Mapping[str, bytes | Path], heads: Mapping[str, Head]) -> Contents[NetworkCard]:
     """Store the heads of the card's fruits, put them on the graph if there is one, and hash every file."""
     tensors = {
         f"{place:04}/{fruit}/{part}": np.ascontiguousarray(tensor)
@@ -57,7 +66,12 @@ def assemble(card: Card, files: Mapping[str, bytes | Path], heads: Mapping[str, 
     files = {**files, HEADS: safetensors.numpy.save(tensors)}
     if isinstance(graph := files.get(GRAPH), bytes):
         files[GRAPH] = attach_heads(graph, card, [heads[fruit] for fruit in card.fruits])
-    return Contents(replace(card, files={name: _sha256(files[name]) for name in sorted(files)}), files)
+    return seal(card, files)
+
+
+def seal(card: C, files: Mapping[str, bytes | Path]) -> Contents[C]:
+    """Put the files' hashes on the card."""
+    return Contents(replace(card, files={name: sha256(files[name]) for name in sorted(files)}), files)
 
 
 def read_card(folder: Path) -> Card:
@@ -72,17 +86,21 @@ def read_folder(folder: Path, links: bool = False) -> Contents:
     files: dict[str, bytes | Path] = {}
     for name, digest in card.files.items():
         path = folder / name
-        if path.is_symlink() and not links:
+        if not links and path.resolve() != folder.resolve() / name:
             raise FruitzooError(f"{path} is a link, and a grader reads only its own folder. Copy the file in.")
         if not path.is_file():
             raise FruitzooError(f"{folder} is incomplete: {name} is missing. Copy the grader again.")
-        files[name] = path if name.startswith(TRUNK) else path.read_bytes()
-        if _sha256(files[name]) != digest:
+        files[name] = path if name.startswith(_LARGE) else path.read_bytes()
+        if sha256(files[name]) != digest:
             raise FruitzooError(f"{path} is damaged: its hash is not the one in {CARD}. Copy the grader again.")
-    if HEADS not in files or not (GRAPH in files or WEIGHTS in files):
+    if isinstance(card, FeaturesCard):
+        whole = GRAPH in files
+    else:
+        whole = HEADS in files and (GRAPH in files or WEIGHTS in files or isinstance(card, PromptedCard))
+    if not whole:
         raise FruitzooError(f"{folder} is incomplete: {CARD} lists no model. Copy the grader again.")
     contents = Contents(card, files)
-    if list(contents.heads()) != list(card.fruits):
+    if isinstance(card, NetworkCard) and list(contents.heads()) != list(card.fruits):
         raise FruitzooError(f"The fruits in {folder / CARD} do not match its heads. Undo any edit to them.")
     return contents
 
@@ -103,15 +121,23 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise FruitzooError(f"{folder} is not a grader, and is not empty. Choose another folder.")
     if not overwrite:
         raise FruitzooError(f"{folder} already holds a grader. Choose another folder, or pass --overwrite.")
-    ours = {CARD, README, GRAPH, WEIGHTS, HEADS, EXAMPLES}
-    if others := sorted(name for name in names - ours if not name.startswith(TRUNK)):
+    ours = {CARD, README, GRAPH, GRAPH_DATA, ENGINE, WEIGHTS, HEADS, EXAMPLES, SEEN, *SAMPLE, TRUNK.rstrip("/")}
+    if others := sorted(names - ours):
         raise FruitzooError(f"Replacing {folder} would delete {some_of(others)}. Move them out first.")
 
 
 def write_folder(contents: Contents, folder: Path, overwrite: bool) -> None:
     check_destination(folder, overwrite)
+    write_files(files_on_disk(contents), folder)
+
+
+def files_on_disk(contents: Contents) -> dict[str, bytes | Path]:
+    return {**contents.files, README: model_card(contents.card).encode(), CARD: dump_card(contents.card)}
+
+
+def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
+    """Replace `folder` with one that holds `files`, or leave it as it was."""
     folder = folder.resolve()
-    files = {**contents.files, README: model_card(contents.card).encode(), CARD: dump_card(contents.card)}
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
@@ -131,6 +157,7 @@ def write_folder(contents: Contents, folder: Path, overwrite: bool) -> None:
 
 
 def _write(path: Path, file: bytes | Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as out:
         if isinstance(file, bytes):
             out.write(file)
@@ -141,7 +168,7 @@ def _write(path: Path, file: bytes | Path) -> None:
         os.fsync(out.fileno())
 
 
-def _sha256(file: bytes | Path) -> str:
+def sha256(file: bytes | Path) -> str:
     if isinstance(file, bytes):
         return hashlib.sha256(file).hexdigest()
     digest = hashlib.sha256()

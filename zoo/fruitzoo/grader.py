@@ -1,65 +1,69 @@
-"""A grader: a model, its fruits and its thresholds."""
+"""What every grader can do. `kinds` has the three that there are."""
 
 import hashlib
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
+from typing import Any, Generic
 
-import msgspec
-import numpy as np
-
-from fruitzoo import pretrained
-from fruitzoo.card import ANY, Card, Fruit, dump_card
-from fruitzoo.checks.blur import sharpness
+from fruitzoo.card import dump_card
 from fruitzoo.data.inputs import Input, samples
-from fruitzoo.decision import Evidence, Strictness, decide
-from fruitzoo.errors import FruitzooError, PhotoError
-from fruitzoo.folder import Contents, assemble, read_folder, write_folder
-from fruitzoo.head import Head
-from fruitzoo.photos import read_photo
-from fruitzoo.results import Problem, Result
-from fruitzoo.runtimes import Outputs, ReadsNames, Runtime, open_runtime
+from fruitzoo.decision import Strictness
+from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import C, Contents, write_folder
+from fruitzoo.readme import report
+from fruitzoo.results import Result
+from fruitzoo.runtimes import Device
 from fruitzoo.sample import Box, Sample
-from fruitzoo.scale import STANDARD, find, fruit_name
 from fruitzoo.threads import map_batches
 
-_BATCH = 8
-_BY_NAME = Fruit(scale=STANDARD)
 
-
-def load(model: str | os.PathLike[str]) -> "Grader":
-    """Open a grader: a zoo name, a folder, or `hf://owner/name` with an optional `@revision`."""
-    if isinstance(model, str) and model.startswith("hf://"):
-        from fruitzoo.hub import fetch_grader
-
-        return Grader(read_folder(fetch_grader(model.removeprefix("hf://")), links=True))
-    return Grader(read_folder(pretrained.locate(model)))
-
-
-class Grader:
+class Grader(ABC, Generic[C]):
     """Get one from `fruitzoo.load`. It never changes, and threads can share it."""
 
-    def __init__(self, contents: Contents, runtime: Runtime | None = None) -> None:
+    views: Sequence[str] = ()  # the names of a sample's photos, where it has named ones
+
+    def __init__(self, contents: Contents[C], device: Device = "auto") -> None:
         self.contents = contents
+        self.card = contents.card
+        self.device = device
         self.id = f"{self.card.name}@{hashlib.sha256(dump_card(self.card)).hexdigest()[:8]}"
-        if runtime is not None:
-            self.runtime = runtime
-
-    @property
-    def card(self) -> Card:
-        return self.contents.card
-
-    @cached_property
-    def runtime(self) -> Runtime:
-        return open_runtime(self.contents)
 
     def __repr__(self) -> str:
-        return f"<Grader {self.id}: {', '.join(self.card.scales())}>"
+        return f"<Grader {self.id}: {', '.join(self.fruits)}>"
 
-    def __reduce__(self) -> tuple[type["Grader"], tuple[Contents]]:
-        return Grader, (self.contents,)  # a worker process opens its own runtime
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "runtime"}  # a worker opens its own
+
+    @property
+    @abstractmethod
+    def fruits(self) -> list[str]:
+        """Those that it was taught."""
+
+    @property
+    @abstractmethod
+    def runtime(self) -> Any:
+        """What runs its model. It is opened on first use."""
+
+    @property
+    def batch_size(self) -> int:
+        """The most samples that are worth grading at once."""
+        return self.runtime.batch_size
+
+    def open(self) -> None:
+        """Load the model now, and not when the first photo comes."""
+        _ = self.runtime
+
+    @abstractmethod
+    def grade_batch(self, batch: Sequence[Sample], strictness: Strictness) -> list[Result]:
+        """Grade samples that have ids, on the caller's thread."""
+
+    def report(self) -> str:
+        """How well it learned, which stages it confuses, and which photos look mislabelled."""
+        return report(self.card)
 
     def grade(
         self,
@@ -70,14 +74,14 @@ class Grader:
         min_confidence: float | None = None,
         skip_checks: Collection[str] = (),
     ) -> list[Result]:
-        """One result for each photo, in order. A photo that cannot be read gets an `error` result.
+        """One result for each sample, in order. One that cannot be read gets an `error` result.
 
         Args:
             inputs: Paths of photos, folders or tables; bytes; PIL images; RGB arrays; or `Sample`s.
             fruit: The fruit of samples that name none. Without it, the nearest taught fruit is used.
             box: `(x0, y0, x1, y1)` around the fruit, for samples that have none.
             min_confidence: Below this a result is `unsure`. The default is the grader's own.
-            skip_checks: Any of "blur" and "unfamiliar".
+            skip_checks: Names from `fruitzoo.checks.CHECKS`, such as "blur" and "unfamiliar".
         """
         return list(self.stream(inputs, fruit=fruit, box=box, min_confidence=min_confidence, skip_checks=skip_checks))
 
@@ -91,7 +95,7 @@ class Grader:
         skip_checks: Collection[str] = (),
     ) -> Iterator[Result]:
         """Like `grade`, but yield each result when it is ready, in bounded memory."""
-        work = partial(self._grade_batch, self.runtime, Strictness(min_confidence, skip_checks))
+        work = partial(self.grade_batch, strictness=Strictness(min_confidence, skip_checks))
         filled = (
             replace(
                 sample,
@@ -99,9 +103,13 @@ class Grader:
                 fruit=sample.fruit or fruit,
                 box=box if sample.box is None else sample.box,
             )
-            for place, sample in enumerate(samples(inputs))
+            for place, sample in enumerate(self.samples(inputs))
         )
-        return map_batches(work, filled, _BATCH)
+        return map_batches(work, filled, self.batch_size)
+
+    def samples(self, inputs: "Input | Iterable[Input]", columns: Mapping[str, str] | None = None) -> Iterator[Sample]:
+        """The samples in `inputs`. `columns` gives a table's own heading for a column."""
+        return samples(inputs, columns)
 
     def adapt(
         self,
@@ -128,86 +136,8 @@ class Grader:
             inner_steps: Adapt the network itself by this many gradient steps, instead of fitting a head.
             name: The new grader's name in results. The default is its fruits' names.
         """
-        from fruitzoo.adapt import adapt
-        from fruitzoo.data.labelled import read_labelled
-
-        photos = read_labelled(data, group_by, columns)
-        return Grader(
-            adapt(
-                self.contents,
-                self.runtime,
-                photos,
-                data,
-                fruit=fruit,
-                scale=scale,
-                inner_steps=inner_steps,
-                name=name,
-            )
-        )
-
-    def only(self, fruit: str) -> "Grader":
-        """This grader with one fruit's head and no other, so that no photo is taken for another fruit."""
-        name = self._name(fruit)
-        if name in self.card.fruits:
-            entry, head = self.card.fruits[name], self.contents.heads()[name]
-        elif named := self._head_from_name(name):
-            entry, head = _BY_NAME, named
-        else:
-            raise FruitzooError(f"{self.card.name} has no head for {fruit}, only for {', '.join(self.card.scales())}.")
-        scores = {name: self.card.scores[name]} if name in self.card.scores else {}
-        card = msgspec.structs.replace(self.card, fruits={name: entry}, scores=scores)
-        return Grader(assemble(card, self.contents.files, {name: head}))
-
-    def report(self, fruits: Iterable[str] | None = None) -> str:
-        """How well each taught fruit was learned, which stages it confuses, and which photos look mislabelled."""
-        from fruitzoo.readme import verdict
-
-        return "\n".join(
-            f"{name}: " + "\n  ".join(verdict(self.card.fruits[name])) for name in fruits or self.card.fruits
-        )
+        raise FruitzooError(f"{self.card.name} cannot be adapted. Train it anew: fruitzoo fit --config mango")
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the grader's folder, all at once or not at all."""
         write_folder(self.contents, Path(folder), overwrite)
-
-    def _grade_batch(self, runtime: Runtime, strictness: Strictness, batch: list[Sample]) -> list[Result]:
-        results: dict[int, Result] = {}
-        photos: dict[int, np.ndarray] = {}
-        for place, sample in enumerate(batch):
-            try:
-                photos[place] = read_photo(sample.photos[0], self.card.size, sample.box)
-            except PhotoError as error:
-                problems = [Problem(error.code, str(error))]
-                results[place] = Result(str(sample.id), "error", sample.fruit, self.id, problems=problems)
-        if photos:
-            pixels = np.stack(list(photos.values()))
-            rows = zip(photos, *runtime(pixels), sharpness(pixels).tolist(), strict=True)
-            for place, features, probabilities, unfamiliarity, sharp in rows:
-                outputs = Outputs(features, probabilities, unfamiliarity)
-                results[place] = self._result(batch[place], outputs, sharp, strictness)
-        return [results[place] for place in range(len(batch))]
-
-    def _result(self, sample: Sample, outputs: Outputs, sharp: float, strictness: Strictness) -> Result:
-        """`outputs` are one photo's, with no batch axis."""
-        card, names = self.card, list(self.card.fruits)
-        if sample.fruit:
-            name = self._name(sample.fruit)
-        else:
-            name = names[outputs.unfamiliarity[:-1].argmin()] if names else ANY
-
-        column = names.index(name) if name in names else -1
-        fruit, probabilities = card.fruits.get(name), outputs.probabilities[column]
-        if fruit is None and (head := self._head_from_name(name)):
-            fruit, probabilities = _BY_NAME, head.probabilities(outputs.features, probabilities)
-        evidence = Evidence(probabilities.tolist(), float(outputs.unfamiliarity[column]), sharp)
-        status, grade, problems = decide(evidence, name, fruit or Fruit(scale=card.scale), bool(fruit), strictness)
-        return Result(str(sample.id), status, name, self.id, {card.target: grade}, problems)
-
-    def _name(self, fruit: str) -> str:
-        return fruit if fruit in self.card.fruits else find(fruit, self.card.fruits) or fruit_name(fruit)
-
-    def _head_from_name(self, fruit: str) -> Head | None:
-        """Only PyTorch has the text tower."""
-        if fruit == ANY or not self.card.network.reads_names or not isinstance(self.runtime, ReadsNames):
-            return None
-        return self.runtime.head_from_name(fruit)

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fruitzoo.card import Card
+from fruitzoo.card import NetworkCard
 
-OPSET = 18
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 ENCODER_OUTPUTS = ("features", "any")  # `any` holds the probabilities of the head that training produced
 OUTPUTS = ("features", "probabilities", "unfamiliarity")
 
@@ -24,11 +26,13 @@ class Head:
         references: R×W, the last block of some taught photos' features. A head from text has none.
         weight: D×K, calibration included. None where the network's own head was adapted to this fruit.
         bias: K.
+        factor: For a prompted grader, the one number that calibrates its label words' scores.
     """
 
     references: np.ndarray | None = None
     weight: np.ndarray | None = None
     bias: np.ndarray | None = None
+    factor: np.ndarray | None = None
 
     def probabilities(self, features: np.ndarray, trained: np.ndarray) -> np.ndarray:
         if self.weight is None:
@@ -62,8 +66,8 @@ def apply_heads(heads: Sequence[Head], features: np.ndarray, trained: np.ndarray
     return np.stack(padded, 1).astype(np.float32), np.stack(far, 1).astype(np.float32)
 
 
-def attach_heads(graph: bytes, card: Card, heads: Sequence[Head]) -> bytes:
-    """Put `apply_heads` on an encoder's graph, in place of any heads that it has."""
+def encoder_of(graph: bytes) -> "ModelProto":
+    """The graph without its heads. It gives `ENCODER_OUTPUTS`."""
     import onnx  # slow to import, and only writing a graph needs it
 
     model = onnx.load_from_string(graph)
@@ -71,21 +75,21 @@ def attach_heads(graph: bytes, card: Card, heads: Sequence[Head]) -> bytes:
         for place in reversed(range(len(part))):
             if part[place].name.startswith(_PREFIX):
                 del part[place]
+    del model.graph.output[:]
+    for output in ENCODER_OUTPUTS:
+        model.graph.output.append(onnx.helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, [None, None]))
+    return model
 
-    def name(operand: Any) -> str:
-        if isinstance(operand, str):
-            return operand
-        model.graph.initializer.append(
-            onnx.numpy_helper.from_array(np.asarray(operand), f"{_PREFIX}c{len(model.graph.initializer)}")
-        )
-        return model.graph.initializer[-1].name
 
-    def op(kind: str, *operands: Any, output: str | None = None, **attributes: Any) -> str:
-        node = f"{_PREFIX}{kind}{len(model.graph.node)}"
-        inputs = [name(operand) for operand in operands]
-        model.graph.node.append(onnx.helper.make_node(kind, inputs, [output or node], node, **attributes))
-        return output or node
+def attach_heads(graph: bytes, card: NetworkCard, heads: Sequence[Head]) -> bytes:
+    """Put `apply_heads` on an encoder's graph, in place of any heads that it has."""
+    import onnx
 
+    from fruitzoo.nodes import Nodes
+
+    model = encoder_of(graph)
+
+    op = Nodes(model.graph, _PREFIX)
     width, widths = sum(block.width for block in card.blocks), [len(s) for s in card.scales().values()]
     columns = [
         "any" if head.weight is None else op("Softmax", op("Gemm", "features", head.weight, head.bias), axis=1)

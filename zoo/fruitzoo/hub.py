@@ -1,30 +1,50 @@
-"""Files from the Hugging Face hub: the only requests that fruitzoo makes."""
+"""Pretrained models' files. Those from the Hugging Face hub are the only requests that fruitzoo makes."""
 
 from pathlib import Path
 
-from fruitzoo.card import Trunk
+from msgspec.structs import replace
+
+from fruitzoo.card import NetworkCard, Trunk
 from fruitzoo.errors import FruitzooError
-from fruitzoo.folder import CARD, GRAPH, TRUNK, Contents, assemble, read_card
+from fruitzoo.folder import CARD, GRAPH, TRUNK, Contents, read_card, seal, sha256
+
+_WHOLE_MODEL = ("model*.safetensors", "*.json", "*.txt", "*.model", "*.jinja")  # with its processor, and no pickle
 
 
 def fetch(trunk: Trunk) -> Path:
     """The cache folder that holds the trunk's files, named for their revision. Cached files cost no request."""
+    try:
+        return _snapshot(trunk) if trunk.files is None else _one_by_one(trunk.repo, trunk.revision, trunk.files)
+    except Exception as error:  # the client raises its own errors, and those of its HTTP library
+        raise FruitzooError(
+            f"{trunk.repo} is not in the cache, and could not be downloaded from huggingface.co "
+            f"({type(error).__name__}). Check the name and the network, or copy the hub cache here."
+        ) from error
+
+
+def _one_by_one(repo: str, revision: str | None, files: tuple[str, ...]) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    revision = trunk.revision
-    for file in trunk.files:
-        try:
-            path = try_to_load_from_cache(trunk.repo, file, revision=revision)
-            if not isinstance(path, str):
-                path = hf_hub_download(trunk.repo, file, revision=revision)
-        except Exception as error:  # the client raises its own errors, and those of its HTTP library
-            raise FruitzooError(
-                f"{file} of {trunk.repo} is not in the cache, and could not be downloaded from huggingface.co "
-                f"({type(error).__name__}). Check the name and the network, or copy the hub cache here."
-            ) from error
-        folder = Path(path).parent
+    for file in files:
+        path = try_to_load_from_cache(repo, file, revision=revision)
+        if not isinstance(path, str):
+            path = hf_hub_download(repo, file, revision=revision)
+        folder = Path(path.removesuffix(file))
         revision = folder.name
     return folder
+
+
+def _snapshot(trunk: Trunk) -> Path:
+    from huggingface_hub import snapshot_download
+
+    def download(offline: bool) -> Path:
+        patterns = {"allow_patterns": list(_WHOLE_MODEL), "ignore_patterns": "*/*"}
+        return Path(snapshot_download(trunk.repo, revision=trunk.revision, local_files_only=offline, **patterns))  # type: ignore[call-overload]
+
+    try:
+        return download(offline=True)
+    except FileNotFoundError:
+        return download(offline=False)
 
 
 def fetch_grader(address: str) -> Path:
@@ -34,20 +54,48 @@ def fetch_grader(address: str) -> Path:
     return fetch(Trunk(repo, folder.name, (CARD, *read_card(folder).files)))
 
 
-def trunk_files(contents: Contents) -> dict[str, Path]:
-    """Where the files of a grader's frozen trunk are: in its folder if it was pulled, or else in the cache."""
+def pinned(trunk: Trunk) -> Trunk:
+    """A local trunk with the hash of its files. So a grader can name only a folder that its maker has seen."""
+    if not trunk.local:
+        return trunk
+    hashes = [f"{path.name} {sha256(path)}" for path in _files_in(Path(trunk.repo), trunk)]
+    return replace(trunk, revision=sha256("\n".join(hashes).encode()))
+
+
+def trunk_folder(contents: Contents[NetworkCard]) -> Path | None:
+    """Where a grader's frozen weights are: in its own folder if it was pulled, or else where its card says."""
     trunk = contents.card.network.trunk
-    if trunk is None or not trunk.files:
-        return {}
-    pulled = {name: file for name in trunk.files if isinstance(file := contents.files.get(TRUNK + name), Path)}
-    if len(pulled) == len(trunk.files):
-        return pulled
-    folder = fetch(trunk)
-    return {name: folder / name for name in trunk.files}
+    if trunk is None or trunk.files == ():
+        return None
+    for name, file in contents.files.items():
+        if name.startswith(TRUNK) and isinstance(file, Path):
+            if unlisted := {TRUNK + path.name for path in _files_in(file.parent, trunk)} - set(contents.files):
+                raise FruitzooError(f"{file.parent.parent / min(unlisted)} is not part of the grader. Move it out.")
+            return file.parent
+    if not trunk.local:
+        return fetch(trunk)
+    if pinned(trunk) != trunk:
+        raise FruitzooError(
+            f"{contents.card.name} was made from the model in {trunk.repo}, which is missing or has changed. "
+            "Put it back. `fruitzoo pull` then makes a copy of the grader that holds the model."
+        )
+    return Path(trunk.repo)
+
+
+def trunk_size(contents: Contents[NetworkCard]) -> int:
+    """In bytes."""
+    folder, trunk = trunk_folder(contents), contents.card.network.trunk
+    return sum(path.stat().st_size for path in _files_in(folder, trunk)) if folder and trunk else 0
 
 
 def pull(contents: Contents) -> Contents:
     """The same grader with its frozen trunk inside, so that it needs no network."""
-    trunk = {} if GRAPH in contents.files else trunk_files(contents)
-    files = {**contents.files, **{TRUNK + name: path for name, path in trunk.items()}}
-    return assemble(contents.card, files, contents.heads()) if trunk else contents
+    if GRAPH in contents.files or (folder := trunk_folder(contents)) is None:
+        return contents
+    copied = {TRUNK + path.name: path for path in _files_in(folder, contents.card.network.trunk)}
+    return seal(contents.card, {**contents.files, **copied})
+
+
+def _files_in(folder: Path, trunk: Trunk) -> list[Path]:
+    found = {path for pattern in trunk.files or _WHOLE_MODEL for path in folder.glob(pattern)}
+    return sorted(path for path in found if path.is_file() and not path.name.startswith("."))

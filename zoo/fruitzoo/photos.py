@@ -86,6 +86,15 @@ def read_photo(photo: Photo, size: int, box: Box | None = None) -> np.ndarray:
         raise PhotoError(code, f"The photo is damaged ({error}). Copy or take it again.") from error
 
 
+def capture_time(photo: Photo) -> str | None:
+    """When a photo file was taken, as EXIF writes it, which sorts as text."""
+    if not isinstance(photo, str | os.PathLike):
+        return None
+    with Image.open(photo, formats=_FORMATS) as image:
+        taken = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    return None if taken is None else str(taken)
+
+
 def _decode(photo: str | os.PathLike[str] | bytes, size: int, box: Box | None) -> np.ndarray:
     try:
         image = Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo, formats=_FORMATS)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 Status = Literal["graded", "unsure", "retake", "error"]
+Action = Literal["buy", "sell", "hold", "reject"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,25 @@ class Problem:
 
     code: str
     message: str
+
+
+@dataclass(frozen=True)
+class Redo(Problem):
+    """A problem with one of a sample's several inputs. `redo` names it: a view, or "weight"."""
+
+    redo: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What to do with a fruit. Values are for the whole fruit, and come from the user's own prices."""
+
+    action: Action
+    reason: str
+    value: float | None = None  # expected, at the latest prices
+    asking: float | None = None
+    forecast: float | None = None  # expected, at the next prices
+    forecast_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +57,7 @@ class Result:
     grader: str
     grades: dict[str, Grade] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    advice: str | None = None
+    advice: Advice | None = None
 
     @property
     def grade(self) -> Grade | None:

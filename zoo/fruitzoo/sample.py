@@ -24,20 +24,32 @@ class Sample:
     """One fruit or bunch.
 
     Attributes:
-        photos: Its photos. A network grader takes exactly one.
+        photos: One or, for `mango`, a front and a back. A view that is missing is None.
         box: `(x0, y0, x1, y1)` around the fruit, in pixels of the upright photo.
         fruit: Which fruit it is. Without it, the nearest taught fruit is used.
+        weight_g: Its weight in grams, for a grader that takes one.
+        asking: The asking price of a kilogram, for a grader that gives advice.
         id: Its name in the result. The default is the photo's path, or else its place in the input.
     """
 
-    photos: Sequence[Photo]
+    photos: Sequence[Photo | None]
     box: Box | None = None
     fruit: str | None = None
+    weight_g: float | None = None
+    asking: float | None = None
     id: str | None = None
 
     def __post_init__(self) -> None:
         if self.box is not None and (len(self.box) != 4 or not all(isinstance(edge, Real) for edge in self.box)):
             raise FruitzooError(f"A box is four numbers, (x0, y0, x1, y1), not {self.box!r}.")
+        for name, number in (("weight_g", self.weight_g), ("asking", self.asking)):
+            if number is not None and not (isinstance(number, Real) and 0 < number < 1e12):
+                raise FruitzooError(f"{name} is a number above zero, not {number!r}.")
+
+    @property
+    def photo(self) -> Photo:
+        """The first that it has."""
+        return next(photo for photo in self.photos if photo is not None)
 
     def name(self, place: int) -> str:
         if self.id is not None:

@@ -6,12 +6,15 @@ import numpy as np
 
 from fruitzoo.calibration import best_factor, estimate, groups_of, held_out
 from fruitzoo.card import Block, Estimate, Fruit
-from fruitzoo.checks.blur import min_sharpness
+from fruitzoo.checks.quality import learn_limits
 from fruitzoo.errors import FruitzooError
 from fruitzoo.examples import Example
 from fruitzoo.head import Head, distances, log_softmax
 from fruitzoo.ridge import SHARPNESS, solve_head
+from fruitzoo.runtimes import Prompts
 from fruitzoo.scale import Scale
+
+MAX_IN_PROMPT = 64  # photos of one fruit
 
 _REFERENCES = 256
 # A photo is unfamiliar when it is this much further from the references than three in four taught ones are.
@@ -45,14 +48,30 @@ def teach(examples: Sequence[Example], scale: Scale, blocks: Sequence[Block]) ->
     places, logits = held_out(records, ranks, 10 if len(examples) < 200 else 5, answer)
     factor = best_factor(lambda factor: log_softmax(factor * logits), ranks[places], SHARPNESS)
     weight, bias = solve(np.ones(len(examples), bool))
-    fruit, references = describe(examples, scale, blocks, estimate(records, ranks, places, factor * logits))
+    fruit, references = describe(examples, scale, blocks[-1].width, estimate(records, ranks, places, factor * logits))
     return fruit, Head(references, (factor * weight).astype(np.float32), (factor * bias).astype(np.float32))
 
 
-def describe(
-    examples: Sequence[Example], scale: Scale, blocks: Sequence[Block], judged: Estimate
-) -> tuple[Fruit, np.ndarray]:
-    """A fruit's thresholds, and the references that a photo's unfamiliarity is measured against."""
+def teach_in_context(runtime: Prompts, name: str, examples: Sequence[Example], scale: Scale) -> tuple[Fruit, Head]:
+    """Calibrate and judge a prompt that holds the examples, by asking about each with only others in it."""
+    if len(examples) > MAX_IN_PROMPT:
+        raise FruitzooError(f"A prompt holds at most {MAX_IN_PROMPT} photos of {name}. Start again from the base.")
+    records = [example.record for example in examples]
+    ranks = np.array([scale.index(record.stage) for record in records])
+    features = np.stack([example.features[0] for example in examples])
+
+    def answer(out: np.ndarray) -> np.ndarray:
+        shown = [(features[place], records[place].stage) for place in np.flatnonzero(~out)]
+        return runtime.scorer(name, scale, shown)(features[out])
+
+    places, scores = held_out(records, ranks, 4, answer)
+    factor = best_factor(lambda factor: log_softmax(factor * scores), ranks[places], 0.5)
+    fruit, references = describe(examples, scale, runtime.looks, estimate(records, ranks, places, factor * scores))
+    return fruit, Head(references, factor=np.full(1, factor, np.float32))
+
+
+def describe(examples: Sequence[Example], scale: Scale, looks: int, judged: Estimate) -> tuple[Fruit, np.ndarray]:
+    """A fruit's thresholds, and the last `looks` features of the photos that unfamiliarity is measured against."""
     records = [example.record for example in examples]
     # Every photo comes before any augmented copy, in an order that does not depend on the files'.
     order = sorted(range(len(examples)), key=lambda place: records[place].fingerprint)
@@ -60,7 +79,7 @@ def describe(
         ((copy, place) for place in order for copy in range(len(examples[place].features))),
         key=lambda pair: pair[0],
     )[:_REFERENCES]
-    references = np.stack([examples[place].features[copy, -blocks[-1].width :] for copy, place in chosen])
+    references = np.stack([examples[place].features[copy, -looks:] for copy, place in chosen])
     references = references.astype(np.float16)
 
     groups = np.array(groups_of(records))
@@ -73,10 +92,7 @@ def describe(
         scale=scale,
         photos=tuple(sum(record.stage == stage for record in records) for stage in scale),
         max_unfamiliarity=float(_FAMILIAR_MARGIN * np.quantile(apart.min(1), 0.75)),
-        min_sharpness=min_sharpness(
-            np.array([record.sharpness for record in records]),
-            np.array([record.spoiled_sharpness for record in records]),
-        ),
+        limits=learn_limits([record.quality for record in records]),
         estimate=judged,
     )
     return fruit, references

@@ -6,21 +6,27 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
+from starlette.testclient import TestClient
 
 import fruitzoo
 import small
 from fruitzoo.models import BACKBONES
+from fruitzoo.photos import read_photo
+from fruitzoo_export.precision import to_precision
+from fruitzoo_serve.app import make_app
+from fruitzoo_serve.service import Service
+from fruitzoo_serve.shelf import Shelf
 
 ROOT = Path(__file__).parents[3]
 SCALE = ["green", "red", "brown"]  # neither standard nor in alphabetical order
 
 
-def config_for(backbone, folder):
+def config_for(backbone, folder, vlms):
     if backbone == "own":
         return ROOT / "examples/own_backbone.yaml"
     model = {
         "class_path": BACKBONES[backbone].__name__,
-        "init_args": {**small.settings(backbone), "inner_step": "SecondOrder"},
+        "init_args": {**small.settings(backbone, vlms), "inner_step": "SecondOrder"},
     }
     (folder / "config.yaml").write_text(yaml.safe_dump({"model": model}))
     return folder / "config.yaml"
@@ -28,9 +34,17 @@ def config_for(backbone, folder):
 
 @pytest.mark.parametrize("backbone", [*BACKBONES, "own"])
 @pytest.mark.usefixtures("tiny_siglip")
-def test_fit_resume_save_load_export_and_grade(backbone, cli, lesson, plum, tmp_path):
+def test_fit_resume_save_load_export_serve_and_build_an_engine(backbone, cli, lesson, plum, vlms, tmp_path):
     data = lesson(dict(zip(SCALE, ["unripe", "ripe", "bad"], strict=True)))
-    fit = ["fit", "--config", config_for(backbone, tmp_path), "--data.path", data, "--data.scale", ",".join(SCALE)]
+    fit = [
+        "fit",
+        "--config",
+        config_for(backbone, tmp_path, vlms),
+        "--data.path",
+        data,
+        "--data.scale",
+        ",".join(SCALE),
+    ]
     fit += ["--data.episodes=2", "--data.copies=1", "--data.shots=2"]
     whole, broken, exported = (tmp_path / name for name in ("whole", "broken", "exported"))
 
@@ -46,3 +60,13 @@ def test_fit_resume_save_load_export_and_grade(backbone, cli, lesson, plum, tmp_
     grade = json.loads(cli("grade", exported, tmp_path / "plum.jpg", "--format=jsonl").out)["grades"]["ripeness"]
     assert list(grade["probabilities"]) == SCALE
     assert grade["probabilities"] == pytest.approx(expected.grade.probabilities, abs=1e-4)
+
+    grader = fruitzoo.load(exported)
+    with TestClient(make_app(Service(Shelf([("it", grader)], tmp_path / "taught"))), "http://localhost") as client:
+        (served,) = client.post("/v1/models/it/grade", content=(tmp_path / "plum.jpg").read_bytes()).json()["results"]
+    assert served["grades"]["ripeness"] == grade
+    if backbone != "resnet152":  # which has no layer that ResNet-50 lacks
+        small.assert_an_engine_builds(grader)
+    if backbone in vlms:
+        pixels = [read_photo(plum, grader.card.size)]
+        small.assert_an_engine_builds(to_precision(grader, "fp16", pixels))

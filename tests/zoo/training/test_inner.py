@@ -9,46 +9,16 @@ import small
 from fruitzoo import FruitzooError
 from fruitzoo.models import BACKBONES, Timm
 from fruitzoo.training import ClosedForm, Corn, CrossEntropy, FirstOrder, HeadOnly, SecondOrder
-from fruitzoo.training.network import Network
-
-
-def network_of(module, loss=None, stages=3):
-    network = Network(module.parts[0], loss or Corn(), stages).double().eval()
-    for weight in trained(network):  # fresh ResNets have exact zeros, which sit on ReLU's kink
-        weight.data += 0.01 * torch.randn_like(weight)
-    return network
-
-
-def trained(network):
-    return [weight for weight in network.learner().parameters() if weight.requires_grad]
-
-
-def query_loss(step, network, task):
-    return network.loss(step(network, task), task.support_ranks)
-
-
-def meta_gradient(step, network, task):
-    return torch.autograd.grad(query_loss(step, network, task), trained(network))
-
-
-def assert_matches_finite_differences(step, network):
-    task, weights = small.task(network), trained(network)
-    gradient = meta_gradient(step, network, task)
-    length = sum((g**2).sum() for g in gradient) ** 0.5
-    losses = []
-    with torch.no_grad():
-        for move in (1e-8, -2e-8):
-            for weight, g in zip(weights, gradient, strict=True):
-                weight += move * g / length
-            losses.append(query_loss(step, network, task))
-    assert ((losses[0] - losses[1]) / 2e-8).item() == pytest.approx(length.item(), rel=1e-4)
+from small import assert_matches_finite_differences, meta_gradient, network_of
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
 @pytest.mark.usefixtures("tiny_siglip")
-def test_the_meta_gradient_matches_finite_differences_on_every_backbone(backbone):
+def test_the_meta_gradient_matches_finite_differences_on_every_backbone(backbone, vlms):
     torch.manual_seed(0)
-    assert_matches_finite_differences(SecondOrder(0.01, 2), network_of(BACKBONES[backbone](**small.settings(backbone))))
+    assert_matches_finite_differences(
+        SecondOrder(0.01, 2), network_of(BACKBONES[backbone](**small.settings(backbone, vlms))), backbone in vlms
+    )
 
 
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit", "mobilenetv3_small_050"])

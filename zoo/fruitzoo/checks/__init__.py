@@ -1,1 +1,12 @@
 """Rules that send a photo back to be taken again."""
+
+# Each check that a caller can skip, and the codes of the problems that it finds.
+CHECKS = {
+    "blur": ("blur",),
+    "exposure": ("too_dark", "too_bright", "uneven_light"),
+    "empty": ("no_fruit",),
+    "unfamiliar": ("unfamiliar",),
+    "repeat": ("repeated_photo",),
+    "same_fruit": ("different_fruits",),
+    "weight": ("weight_out_of_range",),
+}

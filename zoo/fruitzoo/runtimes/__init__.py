@@ -1,14 +1,20 @@
 """What runs a grader's network."""
 
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from fruitzoo.card import NetworkCard
 from fruitzoo.errors import needs_extra
-from fruitzoo.folder import GRAPH, Contents
+from fruitzoo.folder import ENGINE, GRAPH, Contents
 from fruitzoo.head import Head
+from fruitzoo.scale import Scale
+from fruitzoo.wording import SIDES
+
+Device = Literal["auto", "cpu", "cuda"]
 
 
 class Outputs(NamedTuple):
@@ -18,6 +24,9 @@ class Outputs(NamedTuple):
 
 
 class Runtime(Protocol):
+    name: str  # the library and the device, for people
+    batch_size: int  # the most photos that are worth running at once
+
     def __call__(self, pixels: np.ndarray) -> Outputs:
         """Run N×H×W×3 `uint8` pixels. Many threads may call at once."""
 
@@ -28,15 +37,35 @@ class ReadsNames(Protocol):
         """A head on the standard scale, made from text alone."""
 
 
-def open_runtime(contents: Contents) -> Runtime:
+@runtime_checkable
+class Prompts(Protocol):
+    """The runtime of a prompted grader."""
+
+    looks: int  # the last of its features, which tell what a photo is of
+
+    def ask(self, fruit: str, features: np.ndarray) -> np.ndarray:
+        """One photo's probabilities, after the fruit's own examples if it has any."""
+
+    def scorer(
+        self, fruit: str, scale: Scale, examples: Sequence[tuple[np.ndarray, str]]
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """From N×D features to each stage's log-probability, after the examples' features and stages."""
+
+
+def open_runtime(contents: Contents[NetworkCard], device: Device) -> Runtime:
+    if ENGINE in contents.files and device != "cpu":
+        from fruitzoo.runtimes.tensorrt import TensorRtRuntime
+
+        return TensorRtRuntime(contents)
     if GRAPH in contents.files:
         from fruitzoo.runtimes.onnx import OnnxRuntime
 
-        return OnnxRuntime(contents.read(GRAPH))
-    return with_torch().open_runtime(contents)
+        return OnnxRuntime(contents, device)
+    return with_torch(contents).open_runtime(contents, device)
 
 
-def with_torch() -> ModuleType:
+def with_torch(contents: Contents[NetworkCard]) -> ModuleType:
     """The PyTorch runtime's module. It is looked up by name, as it builds on the training layer."""
-    with needs_extra("train", "A grader that has not been exported to ONNX"):
+    extra = "vlm" if contents.card.network.backbone in (*SIDES, "siglip2") else "train"
+    with needs_extra(extra, "A grader that has not been exported to ONNX"):
         return import_module("fruitzoo.runtimes.pytorch")

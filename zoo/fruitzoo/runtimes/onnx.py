@@ -1,23 +1,62 @@
-"""ONNX Runtime on the CPU."""
+"""ONNX Runtime: on the CPU, or on CUDA where onnxruntime-gpu is installed."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import GRAPH, GRAPH_DATA, Contents
 from fruitzoo.head import OUTPUTS
-from fruitzoo.runtimes import Outputs
+from fruitzoo.runtimes import Device, Outputs
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 class OnnxRuntime:
-    def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        # Each core decodes and runs its own batch, which beats splitting one batch over the cores.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # its errors share no base class
-            raise FruitzooError(f"ONNX Runtime cannot open the grader's model: {error}") from error
+    def __init__(self, contents: Contents, device: Device = "auto") -> None:
+        self._session = open_session(contents.files, device)
+        on_gpu = _CUDA in self._session.get_providers()
+        self.name = f"ONNX Runtime {onnxruntime.__version__} on {'CUDA' if on_gpu else 'the CPU'}"
+        self.batch_size = 32 if on_gpu else 8
 
     def __call__(self, pixels: np.ndarray) -> Outputs:
         return Outputs(*self._session.run(OUTPUTS, {"pixels": pixels}))
+
+
+class TreeRuntime:
+    """For a `features` grader."""
+
+    name = f"ONNX Runtime {onnxruntime.__version__} on the CPU"
+    batch_size = 4
+
+    def __init__(self, contents: Contents) -> None:
+        self._session = open_session(contents.files, "cpu")
+
+    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Each target's probabilities."""
+        return self._session.run(None, {"features": rows})
+
+
+def open_session(files: Mapping[str, bytes | Path], device: Device) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Each core decodes and runs its own batch, which beats splitting one batch over the cores.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # A graph can name any file as its weights. It gets the grader's own from memory, and no folder to look in.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    if isinstance(file := files.get(GRAPH_DATA), Path):
+        data = np.memmap(file, mode="r")
+        options.add_external_initializers_from_files_in_memory([GRAPH_DATA], [data], [len(data)])
+    cuda = [_CUDA] * (device != "cpu" and _CUDA in onnxruntime.get_available_providers())
+    try:
+        session = onnxruntime.InferenceSession(files[GRAPH], options, providers=[*cuda, _CPU])
+    except Exception as error:  # its errors share no base class
+        raise FruitzooError(f"ONNX Runtime cannot open the grader's model: {error}") from error
+    if device == "cuda" and _CUDA not in session.get_providers():
+        raise FruitzooError(
+            "ONNX Runtime finds no GPU. It needs an NVIDIA driver, and onnxruntime-gpu in place of onnxruntime."
+        )
+    return session

@@ -1,5 +1,7 @@
 """The output of an encoder's frozen part, computed once for each photo and augmented copy."""
 
+import math
+import os
 import tempfile
 from collections.abc import Sequence
 from typing import Any
@@ -17,12 +19,14 @@ _BATCH = 16
 def on_disk(shape: Sequence[int], dtype: Any) -> np.ndarray:
     """An array in a nameless file, which the system keeps in memory while there is room."""
     with tempfile.TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process when the array is written
+            os.posix_fallocate(file.fileno(), 0, math.prod(shape) * np.dtype(dtype).itemsize)
         return np.memmap(file, dtype, "w+", shape=tuple(shape))
 
 
 class FrozenOutputs:
     def __init__(self, frozen: nn.Module, pixels: np.ndarray, copies: int, seed: int) -> None:
-        self._frozen = frozen
+        self.part = frozen
         self._pixels = pixels
         self._seed = seed
         self._done = np.zeros((len(pixels), copies + 1), bool)
@@ -35,7 +39,7 @@ class FrozenOutputs:
         for start in track(range(0, len(missing), _BATCH), "Running the frozen part (batches)"):
             batch = missing[start : start + _BATCH]
             pixels = torch.from_numpy(np.stack([self._copy(place, copy) for place, copy in batch]))
-            outputs = self._frozen(pixels.to(device)).cpu().numpy()
+            outputs = self.part(pixels.to(device)).cpu().numpy()
             if self._outputs is None:
                 self._outputs = on_disk((*self._done.shape, *outputs.shape[1:]), outputs.dtype)
             self._outputs[tuple(batch.T)] = outputs

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from lightning.pytorch import LightningDataModule
-from lightning.pytorch.utilities import rank_zero_warn
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from fruitzoo import scale as scales
@@ -21,12 +20,13 @@ from fruitzoo.data.labelled import (
     read_pixels,
     with_fruit_names,
 )
-from fruitzoo.data.splits import deal, fingerprint, for_training, leaks
+from fruitzoo.data.splits import deal, fingerprint, for_training
 from fruitzoo.errors import FruitzooError
+from fruitzoo.evaluation.audit import Audit
 from fruitzoo.progress import track
 from fruitzoo.teach import taught_stages
 from fruitzoo.training import episodes
-from fruitzoo.training.cache import on_disk
+from fruitzoo.training.cache import FrozenOutputs, on_disk
 from fruitzoo.training.episodes import Episode, Pool
 
 _MOST_QUERIES = 128  # in one evaluation step
@@ -54,7 +54,7 @@ class FruitData(LightningDataModule):
 
     def __init__(
         self,
-        path: Path | list[Path],
+        path: Path | list[Path] | str,
         scale: list[str] | str | None = None,
         target: str = "ripeness",
         fruits: list[str] | None = None,
@@ -93,25 +93,32 @@ class FruitData(LightningDataModule):
         for fruit, some in by_fruit(for_training(photos)).items():
             taught_stages(fruit, [self.scale[rank(photo, self.scale)] for photo in some], self.scale)
         self.pixels: np.ndarray = np.empty(0)
+        self.frozen: FrozenOutputs | None = None
 
     def read(self, size: int) -> None:
         """Decode every photo, once, and settle the splits."""
         if self.pixels.shape[1:2] == (size,):
             return
         pixels = on_disk((len(self.photos), size, size, 3), np.uint8)
-        for place, image in enumerate(track(read_pixels(self.photos, size), "Reading photos", len(pixels))):
+        audit = Audit()
+        images = audit.watch(self.photos, read_pixels(self.photos, size))
+        for place, image in enumerate(track(images, "Reading photos", len(pixels))):
             pixels[place] = image
         marks = [fingerprint(image) for image in pixels]
-        self.findings = leaks(self.photos, marks)
-        for finding in self.findings:
-            rank_zero_warn(finding)
+        self.findings = [finding.message for finding in audit.quick_findings()]
 
         self.groups = np.array([photo.group or mark for photo, mark in zip(self.photos, marks, strict=True)])
         self.splits = np.array([photo.split or "train" for photo in self.photos])
         if self.validation and "val" not in self.splits:
             for pool in self.pools():
                 self.splits[self._held_out(pool)] = "val"
-        self.pixels = pixels
+        self.pixels, self.frozen = pixels, None
+
+    def outputs_of(self, frozen: torch.nn.Module) -> FrozenOutputs:
+        """The cache of an encoder's frozen part. It lasts from `fit` to `test`, and over runs that share that part."""
+        if self.frozen is None or self.frozen.part is not frozen:
+            self.frozen = FrozenOutputs(frozen, self.pixels, self.copies, self.seed)
+        return self.frozen
 
     def _held_out(self, pool: Pool) -> np.ndarray:
         """Whole groups, the same under every seed. No stage loses all of its training photos."""

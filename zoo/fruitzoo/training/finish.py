@@ -7,9 +7,11 @@ from msgspec.structs import replace
 from fruitzoo import card as cards
 from fruitzoo import examples as memory
 from fruitzoo.errors import FruitzooError
-from fruitzoo.evaluation import score
-from fruitzoo.folder import EXAMPLES, WEIGHTS, assemble
-from fruitzoo.grader import Grader
+from fruitzoo.evaluation.scoring import score
+from fruitzoo.folder import EXAMPLES, SEEN, WEIGHTS, assemble
+from fruitzoo.hub import pinned
+from fruitzoo.kinds.network import NetworkGrader
+from fruitzoo.seen import dump_marks
 from fruitzoo.teach import taught_stages, teach
 from fruitzoo.training.data import FruitData
 from fruitzoo.training.inner import FromText, GradientStep
@@ -19,33 +21,34 @@ from fruitzoo.training.network import Network
 from fruitzoo.training.runtime import PyTorchRuntime
 
 
-def make_grader(module: GraderModule, data: FruitData, name: str) -> Grader:
+def make_grader(module: GraderModule, data: FruitData, name: str) -> NetworkGrader:
     """The grader of a module that has been fitted on `data`. Test photos only give its card's scores."""
-    network = module.network.cpu().float().eval()
-    if not all(weight.isfinite().all() for weight in network.parameters()):
+    network, device = module.network.eval(), module.trainer.strategy.root_device
+    if not all(weight.isfinite().all() for weight in network.own_weights().values()):
         raise FruitzooError("Training diverged: some weights are not numbers. Lower the learning rates.")
-    bare = PyTorchRuntime(network, [])
+    bare = PyTorchRuntime(network, [], device)
     examples, fruits, heads = {}, {}, {}
     taught, spec = [pool.fruit for pool in data.pools()], describe(module)
+    copies = None if data.copies else 0
     for fruit in [] if spec.reads_names else taught:  # such a network makes its own heads
         places = np.flatnonzero((data.fruits == fruit) & (data.splits != "test"))
         photos = [data.photos[place] for place in places]
         stages = [data.scale[rank] for rank in data.ranks[places]]
         pixels = (np.asarray(data.pixels[place]) for place in places)
         trained_on = (data.splits[places] == "train").tolist()
-        examples[fruit] = memory.add([], memory.encode(bare, photos, pixels, stages, trained_on))
+        examples[fruit] = memory.add([], memory.encode(bare, photos, pixels, stages, trained_on, copies))
         fruits[fruit], heads[fruit] = teach(
             examples[fruit], taught_stages(fruit, stages, data.scale), network.encoder.blocks
         )
 
-    card = cards.Card(
+    card = cards.NetworkCard(
         name=name,
         target=data.target,
         scale=data.scale,
         fruits=fruits,
         size=network.encoder.size,
         blocks=network.encoder.blocks,
-        network=spec,
+        network=replace(spec, trunk=spec.trunk and pinned(spec.trunk)),
         provenance=cards.Provenance(
             method=_method(module),
             data=f"{(data.splits != 'test').sum()} photos of {', '.join(taught)}",
@@ -54,17 +57,20 @@ def make_grader(module: GraderModule, data: FruitData, name: str) -> Grader:
             findings=data.findings,
         ),
     )
-    files = {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples(examples)}
-    runtime = PyTorchRuntime(network, list(heads.values()))
-    grader = Grader(assemble(card, files, heads), runtime)
+    seen = dump_marks(photo.sample for photo in data.photos if photo.split != "test")
+    files = {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples(examples), SEEN: seen}
+    runtime = PyTorchRuntime(network, list(heads.values()), device)
+    grader = NetworkGrader(assemble(card, files, heads), runtime=runtime)
     if test := [data.photos[place] for place in data.places("test")]:
         scores = {fruit: metrics.accuracy for fruit, metrics in score(grader, test).fruits.items()}
-        grader = Grader(assemble(replace(card, scores=scores), files, heads), runtime)
+        grader = NetworkGrader(assemble(replace(card, scores=scores), files, heads), runtime=runtime)
     return grader
 
 
 def dump_weights(network: Network) -> bytes:
-    return safetensors.torch.save({key: value.contiguous().clone() for key, value in network.own_weights().items()})
+    return safetensors.torch.save(
+        {key: value.cpu().contiguous().clone() for key, value in network.own_weights().items()}
+    )
 
 
 def describe(module: GraderModule) -> cards.Network:

@@ -1,8 +1,5 @@
 """The paper's way to learn a fruit: a few gradient steps on all that was trained."""
 
-from collections.abc import Sequence
-from copy import deepcopy
-
 import numpy as np
 import torch
 from msgspec.structs import replace
@@ -10,19 +7,19 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from fruitzoo import examples as memory
+from fruitzoo.adapt import Lesson
 from fruitzoo.calibration import best_factor, estimate, held_out
-from fruitzoo.card import Card
-from fruitzoo.data.labelled import Labelled, rank, read_pixels
+from fruitzoo.card import NetworkCard
+from fruitzoo.data.labelled import read_pixels
 from fruitzoo.errors import FruitzooError
-from fruitzoo.folder import EXAMPLES, GRAPH, WEIGHTS, Contents, assemble
+from fruitzoo.folder import EXAMPLES, SEEN, TRUNK, WEIGHTS, Contents, assemble
 from fruitzoo.head import Head
 from fruitzoo.scale import Scale, lies_on
 from fruitzoo.teach import describe, taught_stages
 from fruitzoo.training.finish import dump_weights
 from fruitzoo.training.inner import FirstOrder
-from fruitzoo.training.losses import Loss
-from fruitzoo.training.network import Network
-from fruitzoo.training.runtime import PyTorchRuntime
+from fruitzoo.training.network import Network, fork
+from fruitzoo.training.runtime import CPU, PyTorchRuntime
 
 MAX_PHOTOS = 256  # they make one batch
 _FOLDS = 4
@@ -30,14 +27,14 @@ _MOST_HALVINGS = 20
 
 
 def adapt_by_gradient(
-    base: Contents, trained: Network, card: Card, photos: Sequence[Labelled], order: Scale, steps: int
-) -> Contents:
+    base: Contents[NetworkCard], trained: Network, card: NetworkCard, lesson: Lesson, steps: int
+) -> Contents[NetworkCard]:
     """A grader of one fruit. Its features have moved, so the base's other heads cannot come along."""
+    name, photos, stages = lesson.fruit, lesson.photos, lesson.stages
     if len(photos) > MAX_PHOTOS:
         raise FruitzooError(f"--inner-steps takes at most {MAX_PHOTOS} photos. Without it there is no limit.")
-    name = photos[0].fruit
-    stages = [order[rank(photo, order)] for photo in photos]
-    scale = taught_stages(name, stages, order)
+    scale = taught_stages(name, stages, lesson.order)
+    trained.encoder.cast_for(CPU)
     pixels = np.stack(list(read_pixels(photos, card.size)))
     ranks = np.array([scale.index(stage) for stage in stages])
     network = _on_scale(trained, base.card.scale, scale)
@@ -47,7 +44,7 @@ def adapt_by_gradient(
         inputs = torch.cat([network.encoder.frozen(batch) for batch in torch.from_numpy(pixels).split(16)])
 
         def learn(chosen: np.ndarray) -> nn.Module:
-            return descend(learner, network.loss, inputs[chosen], torch.from_numpy(ranks[chosen]), lr, steps)
+            return descend(network, inputs[chosen], torch.from_numpy(ranks[chosen]), lr, steps)
 
         def answer(out: np.ndarray) -> np.ndarray:
             return learn(~out)(inputs[out]).numpy()
@@ -65,21 +62,23 @@ def adapt_by_gradient(
 
     examples = memory.add([], memory.encode(PyTorchRuntime(network, []), photos, pixels, stages))
     fruit, references = describe(
-        examples, scale, card.blocks, estimate(records, ranks, places, log_probabilities(factor))
+        examples, scale, card.blocks[-1].width, estimate(records, ranks, places, log_probabilities(factor))
     )
-    files = {key: file for key, file in base.files.items() if key != GRAPH}
+    files = {key: file for key, file in base.files.items() if key.startswith((TRUNK, SEEN))}
     files |= {WEIGHTS: dump_weights(network), EXAMPLES: memory.dump_examples({name: examples})}
     return assemble(
-        replace(card, network=replace(card.network, reads_names=False), scale=scale, fruits={name: fruit}),
+        replace(
+            card, network=replace(card.network, reads_names=False), precision="fp32", scale=scale, fruits={name: fruit}
+        ),
         files,
         {name: Head(references)},
     )
 
 
 @torch.no_grad()
-def descend(learner: nn.Module, loss: Loss, inputs: Tensor, ranks: Tensor, lr: float, steps: int) -> nn.Module:
-    """A copy after `steps` inner steps. A step that would raise the loss is halved, as a new fruit can overshoot."""
-    learner = deepcopy(learner)
+def descend(network: Network, inputs: Tensor, ranks: Tensor, lr: float, steps: int) -> nn.Module:
+    """Its learner after `steps` inner steps. One that would raise the loss is halved, as a new fruit can overshoot."""
+    learner, loss = fork(network.learner(), network.encoder), network.loss
     for _ in range(steps):
         before = loss(learner(inputs), ranks)
         for _ in range(_MOST_HALVINGS):
@@ -94,7 +93,7 @@ def descend(learner: nn.Module, loss: Loss, inputs: Tensor, ranks: Tensor, lr: f
 @torch.no_grad()
 def _on_scale(trained: Network, old: Scale, new: Scale) -> Network:
     """A copy whose head answers on the `new` scale. It starts from the trained one where that has the stages."""
-    network = Network(deepcopy(trained.encoder), trained.loss, len(new)).eval()
+    network = Network(fork(trained.encoder, trained.encoder), trained.loss, len(new)).eval()
     for weight, learned in zip(network.head.parameters(), trained.head.parameters(), strict=True):
         if lies_on(new, old):
             weight.copy_(learned[[old.index(stage) for stage in new[: len(weight)]]])

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, grad
+from torch.func import functional_call
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
@@ -68,14 +68,14 @@ class GradientStep(InnerStep):
         if any(getattr(module, flag, False) for module in learner.modules() for flag in flags):
             raise FruitzooError("An inner gradient step cannot be used with gradient checkpointing. Turn it off.")
 
-        def support_loss(theta: Weights) -> Tensor:
-            return loss(functional_call(learner, theta, (support,)), ranks)
-
+        through = self.second_order and torch.is_grad_enabled()
         theta: Weights = {name: weight for name, weight in learner.named_parameters() if weight.requires_grad}
         for _ in range(self.steps):
-            with _twice_differentiable() if self.second_order and torch.is_grad_enabled() else torch.no_grad():
-                gradients = grad(support_loss)(theta)
-            theta = {name: weight.add(gradients[name], alpha=-self.lr) for name, weight in theta.items()}
+            at = theta if through else {name: weight.detach().requires_grad_() for name, weight in theta.items()}
+            with torch.enable_grad(), _twice_differentiable() if through else nullcontext():
+                support_loss = loss(functional_call(learner, at, (support,)), ranks)
+                slopes = torch.autograd.grad(support_loss, [*at.values()], create_graph=through, materialize_grads=True)
+            theta = {name: theta[name].add(slope, alpha=-self.lr) for name, slope in zip(at, slopes, strict=True)}
         return theta
 
     def __call__(self, network: Network, task: Task) -> Tensor:

@@ -34,10 +34,10 @@ class CrossEntropy(Loss):
         return stages
 
     def forward(self, logits: Tensor, ranks: Tensor) -> Tensor:
-        return functional.cross_entropy(_full_precision(logits), ranks)
+        return functional.cross_entropy(full_precision(logits), ranks)
 
     def probabilities(self, logits: Tensor, present: Tensor | None = None) -> Tensor:
-        logits = _full_precision(logits)
+        logits = full_precision(logits)
         return (logits if present is None else logits.masked_fill(~present, -torch.inf)).softmax(-1)
 
     def logits(self, scores: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class Corn(Loss):
 
     def forward(self, logits: Tensor, ranks: Tensor) -> Tensor:
         """Output k learns [y > k] from the photos with y ≥ k. The mean is over those terms."""
-        z = _full_precision(logits)
+        z = full_precision(logits)
         if ranks.min() < 0 or ranks.max() > z.shape[1]:
             raise ValueError(f"{z.shape[1]} CORN outputs take ranks from 0 to {z.shape[1]}, not {ranks.tolist()}.")
         k, y = torch.arange(z.shape[1], device=z.device), ranks[:, None]
@@ -61,7 +61,7 @@ class Corn(Loss):
 
     def probabilities(self, logits: Tensor, present: Tensor | None = None) -> Tensor:
         """P(y = k) = f_0 · … · f_(k−1) · (1 − f_k)."""
-        f = _full_precision(logits).sigmoid()
+        f = full_precision(logits).sigmoid()
         if present is not None:
             # Pass through an absent stage, and stop at the last. Renormalising would move mass backwards.
             later = present.flip(0).cumsum(0).flip(0)[1:] > 0
@@ -80,5 +80,5 @@ class Corn(Loss):
 LOSSES: dict[str, type[Loss]] = {"corn": Corn, "cross_entropy": CrossEntropy}
 
 
-def _full_precision(logits: Tensor) -> Tensor:
-    return logits.to(torch.promote_types(logits.dtype, torch.float32))
+def full_precision(values: Tensor) -> Tensor:
+    return values.to(torch.promote_types(values.dtype, torch.float32))

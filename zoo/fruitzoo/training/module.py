@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from lightning.pytorch import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor
+from torch import Tensor, nn
 
-from fruitzoo.errors import FruitzooError
-from fruitzoo.training.cache import FrozenOutputs
+from fruitzoo.errors import Diverged, FruitzooError
 from fruitzoo.training.data import FruitData
 from fruitzoo.training.episodes import Episode, as_taken
 from fruitzoo.training.inner import InnerStep, Task
 from fruitzoo.training.losses import Corn, Loss
-from fruitzoo.training.network import Encoder, Network, Standardise
+from fruitzoo.training.network import Encoder, Network, Standardise, fork
+
+_OBSERVED = 128  # photos, where looking at one means running trained layers
 
 
 class GraderModule(LightningModule):
@@ -53,9 +54,17 @@ class GraderModule(LightningModule):
         self.parts = (encoder, Corn() if loss is None else loss)
         self.inner_step, self.lr, self.weight_decay, self.cosine = inner_step, lr, weight_decay, cosine
         self.settings: dict[str, Any] = {}  # the arguments that rebuild the encoder
+        self.strict_loading = False  # a checkpoint has no frozen trunk, and `on_load_checkpoint` checks the rest
+        self._started = False
         self._hits: dict[str, list[float]] = {}
         if inner_step is not None:
             inner_step.check(self.parts[1])
+
+    def twin(self, loss: Loss, inner_step: InnerStep | None, lr: float) -> "GraderModule":
+        """A copy of a module that has not been trained, for another method. The two share their frozen part."""
+        twin = fork(self, self.parts[0])
+        twin.parts, twin.inner_step, twin.lr = (twin.parts[0], loss), inner_step, lr
+        return twin
 
     @property
     def data(self) -> FruitData:
@@ -68,7 +77,8 @@ class GraderModule(LightningModule):
             torch.manual_seed(self.data.seed)  # the same head under any strategy: DDP reseeds, others do not
             self.network = Network(encoder, loss, len(self.data.scale))
             self.scale = self.data.scale
-        self._frozen = FrozenOutputs(encoder.frozen, self.data.pixels, self.data.copies, self.data.seed)
+        encoder.cast_for(self.trainer.strategy.root_device)
+        self._frozen = self.data.outputs_of(encoder.frozen)
         if not len(self.data.places("val")):
             self.trainer.limit_val_batches = 0
         # Hub models come in eval mode, and Lightning keeps whatever mode it is given.
@@ -87,9 +97,23 @@ class GraderModule(LightningModule):
         train = self.data.places("train")
         copies = [as_taken(train) + np.array([0, copy]) for copy in range(self.data.copies + 1)]
         self._frozen.fill(np.concatenate([*copies, as_taken(self.data.places("val"))]), self.device)
-        first = next(self.network.encoder.trained.children(), None)
-        if isinstance(first, Standardise):
-            first.observe(self._frozen[as_taken(train)])
+        if not self._started:
+            self.eval()
+            self.start()
+            self.train()
+        self._started = True
+
+    @torch.no_grad()
+    def start(self) -> None:
+        """Set what depends on the training photos, before the first step of a new run."""
+        layers, train = list(self.network.encoder.trained.children()), self.data.places("train")
+        for place, layer in enumerate(layers):
+            if isinstance(layer, Standardise):
+                some = train[:: math.ceil(len(train) / _OBSERVED)] if place else train
+                below = nn.Sequential(*layers[:place])
+                layer.observe(
+                    torch.cat([below(rows.to(self.device)) for rows in self._frozen[as_taken(some)].split(16)])
+                )
 
     def training_step(self, episode: Episode, step: int) -> Tensor:
         # Dropout and the like then draw the same in a resumed run as in an unbroken one.
@@ -97,7 +121,7 @@ class GraderModule(LightningModule):
         task, ranks = self._task(episode)
         loss = self.network.loss(self._answer(task), ranks)
         if not loss.isfinite():
-            raise FruitzooError(f"Training diverged: the loss is {loss.item()}. Lower the learning rates.")
+            raise Diverged(f"Training diverged: the loss is {loss.item()}. Lower the learning rates.")
         self.log("train/loss", loss, prog_bar=True, batch_size=len(ranks))
         if self.inner_step is not None and not self.inner_step.uses_head:
             features = self.network.encoder.trained(task.query).detach()
@@ -117,8 +141,7 @@ class GraderModule(LightningModule):
         self._log_accuracy("test")
 
     def predict_step(self, episode: Episode, step: int) -> list[dict[str, Any]]:
-        logits, _, present = self._evaluate(episode)
-        rows = self.network.loss.probabilities(logits, present).tolist()
+        rows = self.probabilities(episode).tolist()
         return [
             {
                 "id": self.data.photos[place].name,
@@ -129,6 +152,11 @@ class GraderModule(LightningModule):
             for place, row in zip(episode.query[:, 0], rows, strict=True)
         ]
 
+    def probabilities(self, episode: Episode) -> np.ndarray:
+        """Of the episode's queries, among the stages that its fruit has, after any inner step on its support."""
+        logits, _, present = self._evaluate(episode)
+        return self.network.loss.probabilities(logits, present).cpu().numpy()
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["state_dict"] = {f"network.{key}": value for key, value in self.network.own_weights().items()}
         checkpoint["scale"] = list(self.scale)
@@ -136,10 +164,10 @@ class GraderModule(LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if tuple(checkpoint["scale"]) != self.scale:
             raise FruitzooError(f"The checkpoint's scale is {checkpoint['scale']}, and the data's {list(self.scale)}.")
-        weights = checkpoint["state_dict"]
-        weights |= {f"network.{key}": value for key, value in self.network.borrowed().items()}
-        if {key: value.shape for key, value in weights.items()} != {k: v.shape for k, v in self.state_dict().items()}:
+        shapes = {key.removeprefix("network."): value.shape for key, value in checkpoint["state_dict"].items()}
+        if shapes != {key: value.shape for key, value in self.network.own_weights().items()}:
             raise FruitzooError("The checkpoint is of another network or loss. Use the config that trained it.")
+        self._started = True
 
     def _task(self, episode: Episode) -> tuple[Task, Tensor]:
         """The episode as tensors, and its queries' ranks."""

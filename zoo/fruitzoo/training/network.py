@@ -1,6 +1,8 @@
 """The plain networks, apart from Lightning: an encoder, and a head on it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +11,8 @@ from fruitzoo.card import Block, Trunk
 from fruitzoo.training.losses import Loss
 
 _FROZEN = "encoder.frozen."
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Encoder(nn.Module):
@@ -43,6 +47,14 @@ class Encoder(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         return self.trained(self.frozen(pixels))
 
+    def shared(self) -> list[object]:
+        """What training never changes."""
+        fixed = [weight for weight in self.parameters() if not weight.requires_grad]
+        return [self.frozen, *fixed, *(buffer for buffer in self.buffers() if buffer.dtype == torch.uint8)]
+
+    def cast_for(self, device: torch.device) -> None:
+        """Choose the type of its weights, if that depends on where it will run."""
+
     def train(self, mode: bool = True) -> "Encoder":
         """Batch normalisation keeps its stored statistics, so no answer depends on the rest of a batch."""
         super().train(mode)
@@ -69,7 +81,7 @@ class Normalise(nn.Module):
 
 
 class Standardise(nn.Module):
-    """As the first layer of an encoder's trained part, it is set from the training photos."""
+    """As a layer of an encoder's trained part, it is set from the training photos."""
 
     mean: Tensor
     std: Tensor
@@ -106,14 +118,28 @@ class Network(nn.Module):
         """All that is trained: from the frozen part's output to logits."""
         return nn.Sequential(self.encoder.trained, self.head)
 
-    def borrowed(self) -> dict[str, Tensor]:
-        """The weights that come from the hub, and so are never stored."""
-        from_hub = self.encoder.trunk is not None and self.encoder.trunk.files
-        return {key: value for key, value in self.state_dict().items() if from_hub and key.startswith(_FROZEN)}
-
     def own_weights(self) -> dict[str, Tensor]:
-        borrowed = self.borrowed()
-        return {key: value for key, value in self.state_dict().items() if key not in borrowed}
+        """All but the trunk's frozen ones, which are never stored."""
+        trunk = self.encoder.trunk
+        if trunk is None or trunk.files == ():
+            return self.state_dict()
+        fixed = {key for key, weight in self.named_parameters(remove_duplicate=False) if not weight.requires_grad}
+        return {key: value for key, value in self.state_dict().items() if not (key.startswith(_FROZEN) or key in fixed)}
 
     def load_own_weights(self, weights: Mapping[str, Tensor]) -> None:
-        self.load_state_dict({**self.borrowed(), **weights})
+        if odd := set(weights) ^ set(self.own_weights()):
+            raise RuntimeError(f"{min(odd)} is {'left over' if min(odd) in weights else 'missing'}")
+        self.load_state_dict(weights, strict=False)
+
+
+def fork(module: Module, encoder: Encoder) -> Module:
+    """A copy of a module that holds all or part of `encoder`. It shares what never changes, which may be huge."""
+    return deepcopy(module, {id(part): part for part in encoder.shared()})
+
+
+def settle(module: Module) -> Module:
+    """Let its parts compute ahead whatever depends on their weights alone."""
+    for part in module.modules():
+        if callable(compute_ahead := getattr(part, "settle", None)):
+            compute_ahead()
+    return module

@@ -6,20 +6,38 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from fruitzoo.errors import FruitzooError
 from fruitzoo.head import Head, apply_heads
-from fruitzoo.runtimes import Outputs
-from fruitzoo.training.network import Network
+from fruitzoo.runtimes import Device, Outputs
+from fruitzoo.training.network import Network, settle
+
+CPU = torch.device("cpu")
+
+
+def choose_device(device: Device) -> torch.device:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise FruitzooError("PyTorch finds no GPU. It needs an NVIDIA driver, and a build of torch for CUDA.")
+    return torch.device("cuda") if device != "cpu" and torch.cuda.is_available() else CPU
+
+
+def describe_device(device: torch.device) -> str:
+    return (
+        f"PyTorch {torch.__version__} on {torch.cuda.get_device_name(device) if device.type == 'cuda' else 'the CPU'}"
+    )
 
 
 class PyTorchRuntime:
-    def __init__(self, network: Network, heads: Sequence[Head]) -> None:
-        self.network = network.eval()
-        self._heads = heads
+    def __init__(self, network: Network, heads: Sequence[Head], device: torch.device = CPU) -> None:
+        network.encoder.cast_for(device)
+        self.network = settle(network.to(device).eval())
+        self.name, self.batch_size = describe_device(device), 8 if device == CPU else 32
+        self._heads, self._device = heads, device
         self._turn = threading.Lock()  # torch spreads each batch over all cores by itself
 
     def __call__(self, pixels: np.ndarray) -> Outputs:
         with self._turn, torch.inference_mode():
-            features, trained = (output.numpy() for output in self.network(torch.tensor(pixels)))
+            outputs = self.network(torch.tensor(pixels, device=self._device))
+            features, trained = (output.cpu().numpy() for output in outputs)
         return Outputs(features, *apply_heads(self._heads, features, trained))
 
     def head_from_name(self, fruit: str) -> Head:

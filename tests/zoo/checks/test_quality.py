@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from benchmarks.conditions import SPOILED
+from PIL import Image
+
+from fruitzoo.data.labelled import by_fruit, read_labelled
+from fruitzoo.data.splits import in_split
+
+
+def sent_back(results):
+    return np.mean([result.status == "retake" for result in results])
+
+
+@pytest.mark.parametrize("side", [200, 2000])
+def test_each_fault_has_its_code_at_any_resolution(orchard, plum, side):
+    photo = plum.resize((side, side))
+    empty = plum.crop((0, 0, 60, 60)).resize((side, side))
+    good, *spoiled = orchard.grade([photo, *(spoil(photo) for spoil in SPOILED.values()), empty], fruit="plum")
+    assert good.status == "graded"
+    assert [(r.status, r.problems[0].code) for r in spoiled] == [("retake", code) for code in [*SPOILED, "no_fruit"]]
+    assert all(result.label and not result.grade.sure for result in spoiled)
+
+
+def test_a_check_can_be_skipped(orchard, plum):
+    (result,) = orchard.grade(SPOILED["too_dark"](plum), skip_checks=["exposure"])
+    assert result.status != "retake"
+
+
+def test_each_real_fruits_limits_lie_between_its_good_and_spoiled_photos(ripeness, real):
+    grader = ripeness.adapt(real / "ripeness")
+    for fruit, photos in by_fruit(in_split(read_labelled(real / "ripeness"), "test")).items():
+        assert sent_back(grader.grade(photo.sample for photo in photos)) <= 0.02, fruit
+        for code, spoil in SPOILED.items():
+            spoiled = [spoil(Image.open(photo.name).convert("RGB")) for photo in photos]
+            assert sent_back(grader.grade(spoiled, fruit=fruit)) >= 0.95, (fruit, code)

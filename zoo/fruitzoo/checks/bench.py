@@ -1,0 +1,96 @@
+"""Are a sample's views two good photos of one fruit, and is its weight likely? The limits are learned."""
+
+import io
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from PIL import Image
+
+from fruitzoo.card import Bench, Quality
+from fruitzoo.checks import quality
+from fruitzoo.checks.likeness import signature
+from fruitzoo.mango.sight import Sight
+from fruitzoo.photos import read_photo
+from fruitzoo.results import Problem, Redo
+
+
+def failures(sights: Sequence[Sight], views: Sequence[str], weight_g: float | None, bench: Bench) -> Iterator[Redo]:
+    """A bad photo differs from any other, so it is not also called a different fruit."""
+    spoiled = [
+        Redo(p.code, p.message, view)
+        for view, sight in zip(views, sights, strict=True)
+        for p in _alone(sight, view, bench)
+    ]
+    yield from spoiled
+    for (first, a), (second, b) in combinations(zip(views, sights, strict=True), 2):
+        if likeness(a, b) > bench.max_likeness:
+            yield Redo(
+                "repeated_photo",
+                f"The {first} and the {second} are one photo. Turn the fruit and take the {second}.",
+                second,
+            )
+        elif not spoiled and mismatch(a, b, bench.view_spread) > bench.max_mismatch:
+            message = f"The {second} looks like another fruit than the {first}. Take it again, from the same distance."
+            yield Redo("different_fruits", message, second)
+    if bench.weight_g and weight_g is not None and not bench.weight_g[0] <= weight_g <= bench.weight_g[1]:
+        low, high = bench.weight_g
+        message = f"{weight_g:g} g is outside {low:.0f} to {high:.0f} g. Check the unit and weigh it again."
+        yield Redo("weight_out_of_range", message, "weight")
+
+
+def _alone(sight: Sight, view: str, bench: Bench) -> list[Problem]:
+    name = f"The {view} photo"
+    found = quality.problems(sight.quality, bench.photo, name)
+    if sight.view.area < bench.min_area and {problem.code for problem in found} <= {"blur"}:
+        return [quality.no_fruit(name)]
+    if sight.view.unevenness > bench.max_unevenness and not found:
+        return [
+            Problem("uneven_light", f"{name} is lit too unevenly to correct. Light the whole sheet and take it again.")
+        ]
+    return found
+
+
+def is_familiar(sights: Sequence[Sight], bench: Bench) -> bool:
+    low, high = np.array(bench.usual)
+    traits = np.mean([sight.view.traits for sight in sights], 0)
+    return bool(((low <= traits) & (traits <= high)).all())
+
+
+def likeness(a: Sight, b: Sight) -> float:
+    return float(a.signature @ b.signature)
+
+
+def mismatch(a: Sight, b: Sight, spread: Sequence[float]) -> float:
+    """How far apart two views' colour, size and shape are, in units of the usual gap."""
+    return float(np.linalg.norm((a.view.traits - b.view.traits) / spread))
+
+
+def likeness_to_a_copy(pixels: np.ndarray) -> float:
+    """To one that was made smaller and saved again."""
+    Image.fromarray(pixels).reduce(2).save(copy := io.BytesIO(), "JPEG", quality=60)
+    return float(signature(pixels) @ signature(read_photo(copy.getvalue(), len(pixels))))
+
+
+def learn_bench(
+    fruits: Sequence[Sequence[Sight]],
+    qualities: Sequence[tuple[Quality, Quality]],
+    copies: Sequence[float],
+    weights: np.ndarray | None,
+) -> Bench:
+    """From good samples, with each photo's `good_and_spoiled` and `likeness_to_a_copy`."""
+    views = [sight.view for fruit in fruits for sight in fruit]
+    pairs = [pair for fruit in fruits for pair in combinations(fruit, 2)] or [(fruits[0][0], fruits[0][0])]
+    spread = (np.sqrt(np.mean([(a.view.traits - b.view.traits) ** 2 for a, b in pairs], 0)) + 1e-3).tolist()
+    closest = np.quantile([likeness(a, b) for a, b in pairs], 0.99)
+    low, high = np.quantile([view.traits for view in views], [0, 1], 0)
+    return Bench(
+        photo=quality.learn_limits(qualities),
+        min_area=float(min(np.quantile([view.area for view in views], 0.01) / 4, 1)),
+        max_unevenness=float(max(0.5, 1.5 * np.quantile([view.unevenness for view in views], 0.99))),
+        max_likeness=float(max((closest + np.quantile(copies, 0.02)) / 2, closest)),
+        view_spread=tuple(spread),
+        max_mismatch=float(max(4.0, 1.1 * np.quantile([mismatch(a, b, spread) for a, b in pairs], 0.99))),
+        usual=(tuple((low - (high - low) / 2).tolist()), tuple((high + (high - low) / 2).tolist())),
+        weight_g=None if weights is None else (float(0.75 * weights.min()), float(1.25 * weights.max())),
+    )

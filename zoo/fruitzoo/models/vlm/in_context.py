@@ -1,0 +1,103 @@
+"""Grade with no training, by how likely the model finds each label as its answer."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from fruitzoo.card import ANY, NetworkCard
+from fruitzoo.examples import Example
+from fruitzoo.head import Head, apply_heads, log_softmax
+from fruitzoo.models.vlm.module import cast
+from fruitzoo.models.vlm.towers import Towers
+from fruitzoo.runtimes import Outputs
+from fruitzoo.scale import Scale
+from fruitzoo.training.network import settle
+from fruitzoo.training.runtime import describe_device
+from fruitzoo.wording import fill
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+
+class Asker:
+    """A photo's features are its image tokens, and then their mean."""
+
+    def __init__(self, towers: Towers, prompt: str, device: torch.device) -> None:
+        cast(towers, device)
+        self._towers, self._prompt, self._device = towers.to(device), prompt, device
+        self._turn = threading.Lock()  # torch spreads each batch over all cores by itself
+        self.looks = towers.width
+
+    def features(self, pixels: np.ndarray) -> np.ndarray:
+        with self._turn, torch.inference_mode():
+            tokens = self._towers.vision(torch.tensor(pixels, device=self._device))
+            return torch.cat([tokens.flatten(1), tokens.mean(1)], 1).cpu().numpy()
+
+    def scorer(self, fruit: str, scale: Scale, examples: Sequence[tuple[np.ndarray, str]]) -> Scorer:
+        """See `fruitzoo.runtimes.Prompts`. All that the queries share is computed here, once."""
+        towers = self._towers
+        # A model leans towards the last answers that it gave, so the stages take turns.
+        earlier = [sum(stage == other for _, other in examples[:place]) for place, (_, stage) in enumerate(examples)]
+        order = np.lexsort((np.random.default_rng(0).random(len(examples)), np.array(earlier)))
+        with self._turn, torch.inference_mode():
+            shown = [(self._tokens(examples[place][0][None])[0], examples[place][1]) for place in order]
+            question = towers.question(fill(self._prompt, scale, "fruit" if fruit == ANY else fruit), shown)
+            settle(question)
+            words = [torch.tensor(towers.word(stage), device=self._device) for stage in scale]
+            ids = pad_sequence(words, batch_first=True)
+            real = pad_sequence([torch.ones_like(word, dtype=torch.bool) for word in words], batch_first=True)
+
+        def score(features: np.ndarray) -> np.ndarray:
+            with self._turn, torch.inference_mode():
+                states = question.follow(self._tokens(features), towers.embed(ids))[:, real]
+                chosen = (
+                    towers.unembed(states)
+                    .float()
+                    .log_softmax(2)
+                    .gather(2, ids[real].expand(len(states), -1)[..., None])
+                )
+                return (
+                    torch.stack([word.sum((1, 2)) for word in chosen.split(real.sum(1).tolist(), 1)], 1).cpu().numpy()
+                )
+
+        return score
+
+    def _tokens(self, features: np.ndarray) -> Tensor:
+        return torch.tensor(features[:, : -self.looks], device=self._device).unflatten(1, (-1, self.looks))
+
+
+class PromptedRuntime(Asker):
+    batch_size = 4
+
+    def __init__(
+        self,
+        towers: Towers,
+        card: NetworkCard,
+        heads: Mapping[str, Head],
+        examples: Mapping[str, Sequence[Example]],
+        device: torch.device,
+    ) -> None:
+        super().__init__(towers, str(card.network.settings["prompt"]), device)
+        self.name = describe_device(device)
+        self._card, self._heads, self._examples = card, heads, examples
+        self._scorer_of = lru_cache(maxsize=16)(self._prepare)
+        self._preparing = threading.Lock()
+
+    def __call__(self, pixels: np.ndarray) -> Outputs:
+        """The probabilities are left empty, for `ask`."""
+        features = self.features(pixels)
+        return Outputs(features, *apply_heads(list(self._heads.values()), features, np.zeros((len(pixels), 0))))
+
+    def ask(self, fruit: str, features: np.ndarray) -> np.ndarray:
+        with self._preparing:
+            score = self._scorer_of(fruit)
+        factor = self._heads[fruit].factor if fruit in self._heads else None
+        return np.exp(log_softmax(score(features[None])[0] * (1 if factor is None else factor)))
+
+    def _prepare(self, fruit: str) -> Scorer:
+        shown = [(example.features[0], example.record.stage) for example in self._examples.get(fruit, ())]
+        return self.scorer(fruit, self._card.scales().get(fruit, self._card.scale), shown)

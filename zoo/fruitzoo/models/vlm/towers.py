@@ -1,0 +1,144 @@
+"""A stock vision-language model, taken apart into a vision tower and a language model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import safetensors.torch
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from fruitzoo.errors import FruitzooError, needs_extra, some_of
+from fruitzoo.models.vlm.language import DecoderQuestion, Layout, Question
+from fruitzoo.training import Normalise
+from fruitzoo.wording import around_photo, in_words
+
+T = TypeVar("T", bound="Towers")
+
+
+class Towers(nn.Module, ABC):
+    """A family subclasses it. It keeps the stock model's own layers, and drops those that it has no use for.
+
+    Attributes:
+        vision: From N×size×size×3 `uint8` pixels to N×T×H image tokens.
+        stack: The language model's layers.
+        embed: Its token embeddings.
+        unembed: Its output layer.
+        tokens: T.
+    """
+
+    stock_class: ClassVar[str]  # its name in transformers
+
+    vision: nn.Module
+    stack: nn.Module
+    embed: nn.Embedding
+    unembed: nn.Linear
+    tokens: int
+
+    def __init__(self, model: Any, processor: Any, size: int) -> None:
+        super().__init__()
+        self.processor, self.size = processor, size
+        self.normalise = Normalise(processor.image_processor.image_mean, processor.image_processor.image_std)
+        self.embed, self.unembed = model.get_input_embeddings(), model.get_output_embeddings()
+
+    @classmethod
+    def load(cls: type[T], folder: Path, size: int) -> T:
+        """From a folder as `save_pretrained` writes it. Nothing that its files name is imported or opened."""
+        with needs_extra("vlm", "A vision-language model"):
+            import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        stock = getattr(transformers, cls.stock_class)
+        weights = {key: tensor for file in folder.glob("model*.safetensors") for key, tensor in _tensors(file)}
+        if not weights:
+            raise FruitzooError(f"{folder} has no model.safetensors. Save the model there with `save_pretrained`.")
+        try:
+            config = stock.config_class.from_json_file(folder / "config.json")
+            stored = next(tensor.dtype for tensor in weights.values() if tensor.is_floating_point())
+            model, loading = stock.from_pretrained(
+                None,
+                config=config,
+                state_dict=weights,
+                dtype=stored,
+                attn_implementation="sdpa",
+                output_loading_info=True,
+            )
+            processor = transformers.AutoProcessor.from_pretrained(
+                folder, local_files_only=True, trust_remote_code=False
+            )
+        except (OSError, ValueError, RuntimeError) as error:
+            raise FruitzooError(f"{folder} is not a whole {cls.stock_class} with its processor: {error}") from error
+        if missing := sorted(loading["missing_keys"]):
+            raise FruitzooError(f"{folder} is not a whole {cls.stock_class}: it lacks {some_of(missing, 2)}.")
+        return cls(model, processor, size).requires_grad_(False).eval()
+
+    @property
+    def width(self) -> int:
+        return self.embed.embedding_dim
+
+    @abstractmethod
+    def word(self, stage: str) -> list[int]:
+        """The tokens with which the model would answer `stage`, and then stop."""
+
+    @abstractmethod
+    def question(self, prompt: str, examples: Sequence[tuple[Tensor, str]] = ()) -> Question:
+        """`prompt`, after each example's T×H image tokens and stage."""
+
+    def layout(self, ids: Tensor, is_image: Tensor, positions: Tensor, shown: Sequence[Tensor]) -> Layout:
+        """Embed a prompt's L tokens. The photos are those `shown`, and then the one that is asked about."""
+        device, places = self.embed.weight.device, is_image.nonzero()[:, 0]
+        if len(places) != (len(shown) + 1) * self.tokens:
+            raise FruitzooError("The prompt spells one of the model's own image tokens. Write {photo} instead.")
+        embeddings = self.embed(ids.masked_fill(is_image, 0).to(device)).detach()
+        if shown:
+            embeddings[places[: -self.tokens]] = torch.cat(list(shown)).to(embeddings)
+        return Layout(embeddings[: places[-self.tokens]], embeddings[places[-1] + 1 :], positions.to(device))
+
+
+class ChatTowers(Towers):
+    """A decoder-only model with a chat template. Each example is a turn that the model has answered."""
+
+    image_token: int
+
+    @abstractmethod
+    def encode(self, text: str, images: list[Image.Image]) -> tuple[Tensor, Tensor]:
+        """The processor's L tokens, and their positions."""
+
+    def spell(self, stage: str) -> str:
+        return in_words(stage)
+
+    def messages(self, prompt: str, answers: Sequence[str]) -> list[dict[str, Any]]:
+        def turn(role: str, *parts: str | None) -> dict[str, Any]:
+            content = [{"type": "image"} if p is None else {"type": "text", "text": p} for p in parts if p != ""]
+            return {"role": role, "content": content}
+
+        before, after = around_photo(prompt)
+        turns = [turn("user", before, None, after)]
+        for answer in answers:
+            turns += [turn("assistant", self.spell(answer)), turn("user", None, after)]
+        return turns
+
+    def word(self, stage: str) -> list[int]:
+        turns, render = self.messages("?", [stage]), self.processor.apply_chat_template
+        said = render(turns[:2]).removeprefix(render(turns[:1], add_generation_prompt=True))
+        return self.processor.tokenizer.encode(said.rstrip("\n"), add_special_tokens=False)
+
+    def question(self, prompt: str, examples: Sequence[tuple[Tensor, str]] = ()) -> Question:
+        turns = self.messages(prompt, [stage for _, stage in examples])
+        text = self.processor.apply_chat_template(turns, add_generation_prompt=True)
+        try:
+            ids, positions = self.encode(text, [Image.new("RGB", (self.size, self.size))] * (len(examples) + 1))
+        except (ValueError, IndexError, StopIteration) as error:
+            raise FruitzooError(f"The model's processor refuses the prompt: {error}") from error
+        shown = [tokens for tokens, _ in examples]
+        return DecoderQuestion(self.stack, self.layout(ids, ids == self.image_token, positions, shown))
+
+
+def _tensors(file: Path) -> Any:
+    try:
+        return safetensors.torch.load_file(file).items()
+    except safetensors.SafetensorError as error:
+        raise FruitzooError(f"{file} is damaged: {error}. Copy or download it again.") from error
