@@ -1,6 +1,6 @@
 """Rebuild one of the zoo's pretrained graders: python -m scripts.build_zoo NAME DATA
 
-DATA is the folder that holds `ripeness` and `avocado`; docs/models.md says where they come from.
+DATA is the folder that holds `ripeness`, `avocado` and `harumanis`; docs/models.md says where they come from.
 """
 
 import csv
@@ -14,12 +14,15 @@ from msgspec.structs import replace
 
 import fruitzoo
 from fruitzoo import Grader
+from fruitzoo.card import Trunk
 from fruitzoo.data.labelled import Labelled, of_fruit, read_labelled
 from fruitzoo.data.splits import in_split
 from fruitzoo.folder import EXAMPLES, assemble
+from fruitzoo.kinds.network import NetworkGrader
 from fruitzoo.pretrained import ZOO
+from fruitzoo.prompting import prompted
 from fruitzoo_cli.main import main
-from fruitzoo_export import to_onnx
+from fruitzoo_export.onnx import to_onnx
 
 # The only fruits whose licences let their weights ship.
 CREDITS = {
@@ -33,6 +36,23 @@ RECIPES = {
     "ripeness": ("ripeness", "76b303ec28c466e9df37f4745dfb7aef20ab87ae"),
     "ripeness-open": ("ripeness-open", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
     "ripeness-resnet50": ("resnet50_maoml", "767268603ca0cb0bfe326fa87277f19c419566ef"),
+}
+# Each prompted grader's family, model, size and licence. Only a model that has been run has a revision.
+PROMPTED = {
+    "smolvlm": (
+        "smolvlm",
+        Trunk("HuggingFaceTB/SmolVLM-256M-Instruct", "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"),
+        256,
+        "Apache-2.0",
+    ),
+    "qwen2-vl-2b": ("qwen2_vl", Trunk("Qwen/Qwen2-VL-2B-Instruct"), 224, "Apache-2.0"),
+    "qwen2-vl-7b": ("qwen2_vl", Trunk("Qwen/Qwen2-VL-7B-Instruct"), 224, "Apache-2.0"),
+    "blip2-flan-t5-xl": ("blip2", Trunk("Salesforce/blip2-flan-t5-xl"), 224, "MIT"),
+}
+HARUMANIS = {
+    "data.credit": "Photographed, weighed and labelled by Mohammad Hafiz bin Ismail and Mohd Nazuan Wagimin "
+    "(MangoMassNet-552, doi:10.34740/KAGGLE/DSV/3987156). The runs are model-labelled.",
+    "data.licence": "CC BY-SA 4.0",
 }
 
 
@@ -61,6 +81,12 @@ def write_table(photos: Iterable[Labelled], path: Path) -> Path:
 
 
 def build(name: str, data: Path) -> Grader:
+    if name in PROMPTED:
+        backbone, trunk, size, licence = PROMPTED[name]
+        return prompted(backbone, trunk, size=size, name=name, licence=licence)
+    if name == "mango":
+        with tempfile.TemporaryDirectory() as scratch:
+            return fit({"config": name, "data.path": data / "harumanis", **HARUMANIS}, Path(scratch, name))
     grader = train(name, data)
     if name == "ripeness":
         grader = to_onnx(grader).adapt(data / "avocado", name=name)
@@ -97,12 +123,12 @@ def publish(grader: Grader, data: Path, scores: dict[str, float]) -> Grader:
     )
     card = replace(grader.card, fruits=fruits, scores=scores, provenance=provenance)
     files = {name: file for name, file in grader.contents.files.items() if name != EXAMPLES}
-    return Grader(assemble(card, files, grader.contents.heads()))
+    return NetworkGrader(assemble(card, files, grader.contents.heads()))
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=RECIPES)
+    parser.add_argument("name", choices=[*RECIPES, *PROMPTED, "mango"])
     parser.add_argument("data", type=Path)
     args = parser.parse_args()
     build(args.name, args.data).save(ZOO / args.name, overwrite=True)

@@ -3,7 +3,7 @@ import pytest
 
 from fruitzoo import FruitzooError, Sample
 from fruitzoo.data.labelled import Labelled
-from fruitzoo.data.splits import deal, for_training, leaks
+from fruitzoo.data.splits import deal, for_training
 
 
 def photo(name, group, split, fruit="lime"):
@@ -15,17 +15,6 @@ def test_a_group_stays_together_and_stages_are_spread():
     folds = deal(groups.tolist(), ranks.tolist(), 5)
     assert (folds[::2] == folds[1::2]).all()
     assert (np.bincount(folds * 3 + ranks) == 4).all()
-
-
-def test_copies_and_groups_across_a_split_are_reported():
-    photos = [photo("a", "1", "train"), photo("b", "2", "test"), photo("c", "1", "test")]
-    copies, groups = leaks(photos, ["x", "x", "y"])
-    assert "two splits: a, b." in copies
-    assert "two splits: 1." in groups
-
-
-def test_two_fruits_may_share_a_group_name():
-    assert leaks([photo("a", "1", "train"), photo("b", "1", "test", "pear")], ["x", "y"]) == []
 
 
 def test_a_misspelled_split_is_refused():

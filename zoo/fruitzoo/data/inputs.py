@@ -19,23 +19,31 @@ PHOTOS = (*_JPEGS, ".heic", ".heif", ".hif", ".png", ".webp", ".avif", ".tif", "
 _ONE_PHOTO = (str, os.PathLike, bytes, Image.Image, np.ndarray)
 
 
-def samples(inputs: "Input | Iterable[Input]", columns: Mapping[str, str] | None = None) -> Iterator[Sample]:
-    """Yield a sample for each photo, reading no further ahead than one folder's listing."""
+def each_input(inputs: "Input | Iterable[Input]") -> Iterator[Input]:
+    """One input, or several."""
     stack = isinstance(inputs, np.ndarray) and inputs.ndim == 4
     several = isinstance(inputs, Iterable) and (stack or not isinstance(inputs, _ONE_PHOTO))
     for item in inputs if several else [inputs]:  # type: ignore[union-attr]
-        if isinstance(item, Sample):
-            if isinstance(item.photos, _ONE_PHOTO) or len(item.photos) != 1:
-                raise FruitzooError("This grader takes one photo a sample, in a list: Sample(photos=[photo]).")
-            yield item
-        elif not isinstance(item, _ONE_PHOTO):
+        if not isinstance(item, (Sample, *_ONE_PHOTO)):
             raise FruitzooError(
                 f"A {type(item).__name__} is not a photo. Give a path, bytes, a PIL image, an array or a Sample."
             )
-        elif isinstance(item, str | os.PathLike):
+        if isinstance(item, Sample) and isinstance(item.photos, _ONE_PHOTO):
+            raise FruitzooError("A sample's photos are a list, even of one photo: Sample(photos=[photo]).")
+        yield item
+
+
+def samples(inputs: "Input | Iterable[Input]", columns: Mapping[str, str] | None = None) -> Iterator[Sample]:
+    """Yield a sample for each photo, reading no further ahead than one folder's listing."""
+    for item in each_input(inputs):
+        if isinstance(item, str | os.PathLike):
             yield from _at(Path(item), os.fspath(item), columns)
-        else:
+        elif not isinstance(item, Sample):
             yield Sample([item])
+        elif len(item.photos) == 1 and item.photos[0] is not None:
+            yield item
+        else:
+            raise FruitzooError("This grader takes one photo a sample. Give each its own Sample.")
 
 
 def _at(path: Path, as_given: str, columns: Mapping[str, str] | None) -> Iterator[Sample]:
@@ -76,9 +84,6 @@ def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
 def sample_in(row: Row) -> Sample:
     if not row.cells["path"]:
         raise FruitzooError(f"{row} has no path. Fill it in, or delete the row.")
-    try:
+    with row.blamed():
         box = parse_box(row.cells["box"]) if row.cells.get("box") else None
-    except FruitzooError as error:
-        raise FruitzooError(f"{row}: {error}") from None
-    path = row.table.parent / row.cells["path"].replace("\\", "/")
-    return Sample([str(path)], box=box, fruit=row.cells.get("fruit") or None)
+    return Sample([str(row.path("path"))], box=box, fruit=row.cells.get("fruit") or None)

@@ -40,6 +40,11 @@ class Labelled:
     def name(self) -> str:
         return self.sample.name(0)
 
+    @property
+    def short_name(self) -> str:
+        """The file's folder and name: enough to point the user to it, and no more of their paths on a card."""
+        return "/".join(self.name.replace("\\", "/").split("/")[-2:]).encode(errors="backslashreplace").decode()
+
 
 def read_labelled(
     data: str | os.PathLike[str], group_by: str | None = None, columns: Mapping[str, str] | None = None
@@ -156,7 +161,7 @@ def read_pixels(photos: Sequence[Labelled], size: int) -> Iterator[np.ndarray]:
         outcomes: list[np.ndarray | str] = []
         for photo in batch:
             try:
-                outcomes.append(read_photo(photo.sample.photos[0], size, photo.sample.box))
+                outcomes.append(read_photo(photo.sample.photo, size, photo.sample.box))
             except PhotoError as error:
                 outcomes.append(f"{photo.name}: {error}")
         return outcomes

@@ -1,16 +1,27 @@
 """Splits by group, so that no fruit is seen on both sides."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from fruitzoo.data.labelled import Labelled, split_name
+from fruitzoo.data.labelled import split_name
 from fruitzoo.errors import FruitzooError, some_of
 
 
-def in_split(photos: Sequence[Labelled], split: str) -> list[Labelled]:
+class _InASplit(Protocol):
+    @property
+    def split(self) -> str | None: ...
+    @property
+    def where(self) -> str: ...
+
+
+S = TypeVar("S", bound=_InASplit)
+
+
+def in_split(photos: Sequence[S], split: str) -> list[S]:
     """The photos of one split. Data with no splits is all of whichever is asked for."""
     chosen = [photo for photo in photos if photo.split in (None, split_name(split))]
     if not chosen:
@@ -19,7 +30,7 @@ def in_split(photos: Sequence[Labelled], split: str) -> list[Labelled]:
     return chosen
 
 
-def for_training(photos: Sequence[Labelled]) -> list[Labelled]:
+def for_training(photos: Sequence[S]) -> list[S]:
     """The `train` photos. A misspelled split is refused, or its photos would be left out in silence."""
     for photo in photos:
         if photo.split not in (None, "train", "val", "test"):
@@ -48,21 +59,3 @@ def deal(groups: Sequence[Hashable], ranks: Sequence[int], folds: int, seed: int
         held[fold] += brings
         fold_of[places] = fold
     return fold_of
-
-
-def leaks(photos: Sequence[Labelled], fingerprints: Sequence[str]) -> list[str]:
-    """A sentence for each way in which one fruit is on both sides of the data's own split."""
-    findings = []
-    copies = _crossing(photos, fingerprints)
-    if copies:
-        findings.append(f"Copies of one photo are in two splits: {some_of([photo.name for photo in copies])}.")
-    groups = _crossing(photos, [photo.group and (photo.fruit, photo.group) for photo in photos])
-    if groups:
-        names = list(dict.fromkeys(str(photo.group) for photo in groups))
-        findings.append(f"Groups are in two splits: {some_of(names)}.")
-    return [f"{finding} Scores are too high until each is on one side." for finding in findings]
-
-
-def _crossing(photos: Sequence[Labelled], keys: Sequence[Hashable]) -> list[Labelled]:
-    sides = Counter(key for key, _ in {(key, photo.split) for key, photo in zip(keys, photos, strict=True)})
-    return [photo for key, photo in zip(keys, photos, strict=True) if key and sides[key] > 1]

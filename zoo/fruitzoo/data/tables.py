@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,10 @@ TABLES = WORKBOOKS | {".csv", ".tsv", ".txt"}
 _HEADER_WITHIN = 50  # rows of title and notes that may stand above the header
 
 
+class NoHeader(FruitzooError):
+    """The table lacks a column that is required."""
+
+
 @dataclass(frozen=True)
 class Row:
     """The cells of the wanted columns that the table has, stripped of stray spaces."""
@@ -27,20 +32,39 @@ class Row:
     def __str__(self) -> str:
         return f"{self.table}, row {self.number}"
 
+    def path(self, column: str) -> Path:
+        """Relative to the table, or absolute."""
+        return self.table.parent / self.cells[column].replace("\\", "/")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Say in which row a mistake is."""
+        try:
+            yield
+        except FruitzooError as error:
+            raise FruitzooError(f"{self}: {error}") from None
+
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str], headings: Mapping[str, str] | None = None
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str],
+    headings: Mapping[str, str] | None = None,
+    also: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[Row]:
     """Yield each row under the first header that has all `required` columns.
 
     Args:
         headings: The table's own heading for a column, where it has another.
+        also: Other usual headings for a column.
     """
     names = [*required, *optional]
     if unknown := set(headings or ()) - set(names):
         raise FruitzooError(f"There is no column {some_of(sorted(unknown))}. Map one of: {', '.join(names)}.")
-    wanted = {spelling((headings or {}).get(name, name)): name for name in names}
-    required = list(dict.fromkeys([*required, *(headings or ())]))
+    headings, also = headings or {}, also or {}
+    wanted = {spelling(text): name for name in names if name not in headings for text in (name, *also.get(name, ()))}
+    wanted |= {spelling(text): name for name, text in headings.items()}
+    required = list(dict.fromkeys([*required, *headings]))
     widest: list[str] = []
     try:
         for grid in _grids(path):
@@ -53,8 +77,8 @@ def read_table(
                 widest = max(widest, [cell for cell in cells if cell.strip()], key=len)
     except (OSError, csv.Error) as error:
         raise FruitzooError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from error
-    raise FruitzooError(
-        f"{path} has no header with the columns {', '.join((headings or {}).get(n, n) for n in required)}. "
+    raise NoHeader(
+        f"{path} has no header with the columns {', '.join(headings.get(n, n) for n in required)}. "
         f"It starts with: {some_of(widest, 8) or 'nothing'}. Map other headings like this: --column stage=Grade."
     )
 

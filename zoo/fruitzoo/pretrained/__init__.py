@@ -34,30 +34,46 @@ class Entry:
 
 
 # Name: task, download in MB, and what the scores on its card measure.
-_PRETRAINED = {
+_GRADERS = {
     "ripeness": ("Grades four fruits, and learns others with adapt", 0, "its four fruits"),
     "ripeness-open": ("Grades any fruit by name, with no photos (SigLIP 2)", 1535, "two untaught fruits"),
     "ripeness-resnet50": ("Grades four fruits (ResNet-50, MAOML)", 102, "its four fruits"),
+    "mango": ("Ripeness, grade and advice from two photos and a weight", 0, "two targets, on unseen photo runs"),
+    "smolvlm": ("Asks SmolVLM-256M, with or without example photos", 518, None),
+    "qwen2-vl-2b": ("Asks Qwen2-VL-2B, with or without example photos", 4400, None),
+    "qwen2-vl-7b": ("Asks Qwen2-VL-7B, with or without example photos", 16600, None),
+    "blip2-flan-t5-xl": ("Asks BLIP-2 flan-T5-XL, with or without example photos", 15800, None),
+}
+_PAPERS = {
+    "resnet50": ("all of ResNet-50", 102),
+    "resnet152": ("all of ResNet-152", 241),
+    "blip2_qlora": ("QLoRA on BLIP-2 flan-T5-XL", 15800),
+    "qwen2_vl_2b_qlora": ("QLoRA on Qwen2-VL-2B", 4400),
+    "qwen2_vl_2b_all": ("all of Qwen2-VL-2B", 4400),
+    "qwen2_vl_7b_qlora": ("QLoRA on Qwen2-VL-7B", 16600),
 }
 # Config: task, and download in MB.
 _RECIPES = {
     "resnet50_maoml": ("A neck and head on frozen ResNet-50", 102),
     "mobilenetv3_maoml": ("A neck and head on frozen MobileNetV3-large", 22),
+    "smolvlm_maoml": ("LoRA on SmolVLM-256M", 518),
+    "mango_gb": ("The mango paper's features and gradient boosting", 0),
+    "mango_xgboost": ("The mango paper's features and XGBoost", 0),
     **{
-        f"paper/resnet{depth}_{method.lower()}": (f"The paper's {method}, all of ResNet-{depth}", download)
-        for depth, download in ((50, 102), (152, 241))
+        f"paper/{model}_{method.lower()}": (f"The paper's {method}, {what}", download)
+        for model, (what, download) in _PAPERS.items()
         for method in ("FT", "MAML", "MAOML")
     },
 }
 
 
 def list_models() -> list[Entry]:
-    """Every entry of the zoo, pretrained graders first."""
+    """Every entry of the zoo, graders first."""
     entries = []
-    for name, (task, download, measured) in _PRETRAINED.items():
+    for name, (task, download, measured) in _GRADERS.items():
         card = parse_card((ZOO / name / "grader.json").read_bytes(), name)
         size = round(sum(file.stat().st_size for file in (ZOO / name).iterdir()) / 1e6, 2)
-        accuracy = fmean(card.scores.values())
+        accuracy = fmean(card.scores.values()) if card.scores else None
         entries.append(Entry(name, task, True, card.provenance.licence, size, download, accuracy, measured))
     recipes = [Entry(name, task, False, "Apache-2.0", download_mb=mb) for name, (task, mb) in _RECIPES.items()]
     return entries + recipes
@@ -65,10 +81,10 @@ def list_models() -> list[Entry]:
 
 def locate(model: str | os.PathLike[str]) -> Path:
     """The folder that a name stands for. The user's own grader of that name wins over the zoo's."""
-    if model in _PRETRAINED and not Path(model, "grader.json").exists():
+    if model in _GRADERS and not Path(model, "grader.json").exists():
         return ZOO / model
     if Path(model).exists():
         return Path(model)
     if model in _RECIPES:
         raise FruitzooError(f"{model} is a recipe. Train it first: fruitzoo fit --config {model} --data.path DATA")
-    raise FruitzooError(f"{model} is neither a folder nor one of the zoo's graders: {', '.join(_PRETRAINED)}.")
+    raise FruitzooError(f"{model} is neither a folder nor one of the zoo's graders: {', '.join(_GRADERS)}.")

@@ -1,0 +1,69 @@
+import openpyxl
+import pytest
+
+from fruitzoo import FruitzooError
+from fruitzoo.mango.table import by_view, complete, read_specimens
+
+TARGETS = ["ripeness", "grade"]
+
+
+def facts(specimens):
+    return [
+        (one.sample.photos, one.sample.weight_g, {k: v.lower() for k, v in one.labels.items()}) for one in specimens
+    ]
+
+
+def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path):
+    (tmp_path / "clean.csv").write_text("front,back,weight_g,ripeness,grade\np/1a.jpg,p/1b.jpg,450,ripe,1\n")
+    untidy = "\ufeffIntake, week 3\r\n\r\n Front ;BACK;Weight (kg);Ripeness;Grade\r\n"
+    untidy += ";;;;\r\np\\1a.jpg; p\\1b.jpg;0,45;Ripe;1\r\n"
+    (tmp_path / "untidy.csv").write_bytes(untidy.encode())
+    book = openpyxl.Workbook()
+    for row in (
+        ["file", "grade", "ripeness", "weight"],
+        ["p/1b.jpg", 1, "ripe", "450 g"],
+        ["p/1a.jpg", 1.0, "RIPE", "0.45kg"],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "photos.xlsx")
+    clean, *others = (
+        facts(read_specimens(tmp_path / name, targets=TARGETS)) for name in ("clean.csv", "untidy.csv", "photos.xlsx")
+    )
+    assert others == [clean, clean]
+    assert clean[0][1] == 450
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("front,back,weight,grade\na.jpg,b.jpg,450,1", "row 2: The weight '450' has no unit"),
+        ("front,back,weight_g,grade\na.jpg,b.jpg,450,", "row 2 has no grade"),
+        ("front,back,weight_g,weight_kg,grade\na.jpg,b.jpg,450,0.5,1", "two different weights"),
+        ("path,grade\n1a.jpg,1\n1b.jpg,2", "row 3 repeats or contradicts"),
+        ("path,grade\nmango.jpg,1", "which view"),
+        ("left,right,grade\na.jpg,b.jpg,1", "no header with the columns front, back"),
+    ],
+)
+def test_a_row_that_cannot_be_used_is_named(text, cause, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(FruitzooError, match=cause):
+        read_specimens(tmp_path / "t.csv", targets=["grade"])
+
+
+def test_files_are_paired_by_name_and_none_is_lost():
+    files = ["7a.jpg", "7B.jpg", "x_back.png", "x_front.png", "papaya.jpg", "7a.png"]
+    assert [sample.photos for sample in by_view(files, ["front", "back"])] == [
+        ["7a.jpg", "7B.jpg"],
+        ["x_front.png", "x_back.png"],
+        ["papaya.jpg", None],
+        ["7a.png", None],
+    ]
+
+
+def test_harumanis_is_read_as_it_is_and_each_odd_file_is_named_once(real, cli, capsys):
+    cli("models")  # which sends the log to standard error
+    specimens = complete(read_specimens(real / "harumanis", targets=TARGETS))
+    notes = capsys.readouterr().err
+    assert (len(specimens), len({one.run for one in specimens})) == (272, 7)
+    odd = ["149b.jpg", "167b.jpg", "167.jpg", "73b - Copy.jpg", "275a.jpg", "275b.jpg", "276a.jpg", "276b.jpg"]
+    assert ([notes.count(name) for name in odd], notes.count("\n")) == ([1] * 8, 8)

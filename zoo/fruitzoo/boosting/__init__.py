@@ -1,0 +1,1 @@
+"""Train a `features` grader with scikit-learn. Nothing here imports torch."""

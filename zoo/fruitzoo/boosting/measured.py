@@ -1,0 +1,111 @@
+"""Labelled fruits, read and measured once, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fruitzoo import scale as scales
+from fruitzoo.augment import vary
+from fruitzoo.boosting.config import Common
+from fruitzoo.card import Bench, Quality
+from fruitzoo.checks.bench import learn_bench, likeness_to_a_copy
+from fruitzoo.checks.quality import good_and_spoiled
+from fruitzoo.data.labelled import Labelled, read_pixels
+from fruitzoo.data.splits import for_training
+from fruitzoo.errors import FruitzooError
+from fruitzoo.evaluation.audit import Audit
+from fruitzoo.mango.sight import Sight, features_of, sight_of
+from fruitzoo.mango.table import Specimen, complete, read_specimens
+from fruitzoo.progress import track
+from fruitzoo.sample import Sample
+from fruitzoo.scale import Scale
+from fruitzoo.threads import map_batches
+
+_FEWEST = 5  # fruits of each stage, for 5-fold cross-validation
+
+
+@dataclass(frozen=True)
+class Measured:
+    """N fruits, each with C copies (the first as taken) of V views."""
+
+    specimens: Sequence[Specimen]
+    features: np.ndarray  # N×C×V×D
+    weights: np.ndarray | None  # N, in grams
+    scales: dict[str, Scale]
+    ranks: dict[str, np.ndarray]  # N, for each target
+    sights: Sequence[Sequence[Sight]]
+    spoiled: Sequence[Sequence[tuple[tuple[Quality, Quality], float]]]
+    findings: list[str]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return np.array([specimen.group for specimen in self.specimens])
+
+    @property
+    def runs(self) -> np.ndarray | None:
+        """Leaving one out, and then another to choose by, takes three."""
+        runs = np.array([specimen.run or "" for specimen in self.specimens])
+        return runs if len(set(runs)) >= 3 else None
+
+    def bench(self, chosen: np.ndarray) -> Bench:
+        """The checks' limits, from the fruits in the `chosen` mask."""
+        places = np.flatnonzero(chosen).tolist()
+        qualities, copies = zip(*(photo for place in places for photo in self.spoiled[place]), strict=True)
+        weights = None if self.weights is None else self.weights[places]
+        return learn_bench([self.sights[place] for place in places], qualities, copies, weights)
+
+
+def measure_fruits(config: Common) -> Measured:
+    """The training split. A wrong label or weight is refused before any photo is read."""
+    data = config.data
+    specimens = complete(for_training(read_specimens(data.path, data.views, list(config.targets), data.columns)))
+    scales_of = {name: scales.declare([*map(str, target.scale)]) for name, target in config.targets.items()}
+    ranks = {}
+    for name, scale in scales_of.items():
+        sources = source_names(config, name)
+        ranks[name] = np.array([specimen.rank(name, scale, sources) for specimen in specimens])
+        if few := [stage for place, stage in enumerate(scale) if (ranks[name] == place).sum() < _FEWEST]:
+            raise FruitzooError(
+                f"{name} needs {_FEWEST} or more fruits of {', '.join(few)}. Add some, or change the scale."
+            )
+    for specimen in specimens:
+        if data.weight and specimen.sample.weight_g is None:
+            raise FruitzooError(
+                f"{specimen.where} has no weight. Fill in weight_g or weight_kg, or set data.weight to false."
+            )
+        if specimen.run is None and any(other.run for other in (specimens[0], specimens[-1])):
+            raise FruitzooError(f"{specimen.where} has no run, and other fruits have. Give it one.")
+
+    audit = Audit()
+    photos = [Labelled(Sample([photo]), "", where=one.where) for one in specimens for photo in one.sample.photos]
+    pixels = read_pixels(photos, config.size)
+    for name in config.targets:
+        pixels = audit.watch([photo for one in specimens for photo in one.photos_for(name)], pixels)
+
+    def look(batch: list[tuple[int, np.ndarray]]) -> list[tuple]:
+        looks = []
+        for place, image in batch:
+            rng, sight = np.random.default_rng([config.seed, place]), sight_of(image, config.features)
+            copies = [features_of(vary(image, rng), config.features) for _ in range(config.copies)]
+            looks.append((sight, [sight.features, *copies], (good_and_spoiled(image), likeness_to_a_copy(image))))
+        return looks
+
+    sights, features, spoiled = zip(
+        *track(map_batches(look, enumerate(pixels), 8), "Measuring", len(photos)), strict=True
+    )
+    views = len(data.views)
+    return Measured(
+        specimens,
+        np.array(features).reshape(len(specimens), views, config.copies + 1, -1).swapaxes(1, 2),
+        np.array([specimen.sample.weight_g for specimen in specimens]) if data.weight else None,
+        scales_of,
+        ranks,
+        [sights[start : start + views] for start in range(0, len(photos), views)],
+        [spoiled[start : start + views] for start in range(0, len(photos), views)],
+        [finding.message for finding in audit.quick_findings()],
+    )
+
+
+def source_names(config: Common, target: str) -> dict[str, str]:
+    return {str(stage): str(name) for stage, name in config.targets[target].source_names.items()}
