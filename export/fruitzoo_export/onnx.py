@@ -4,46 +4,56 @@ import logging
 import warnings
 from typing import TYPE_CHECKING
 
+from onnx import ModelProto
+
+from fruitzoo.card import PromptedCard
 from fruitzoo.errors import FruitzooError, needs_extra
 from fruitzoo.folder import GRAPH, TRUNK, assemble
 from fruitzoo.grader import Grader
-from fruitzoo.head import ENCODER_OUTPUTS, OPSET
+from fruitzoo.head import ENCODER_OUTPUTS
+from fruitzoo.kinds.network import NetworkGrader
+from fruitzoo.nodes import IR_VERSION, OPSET
+from fruitzoo_export.graphs import files_of
 from fruitzoo_export.parity import check_parity
 
 if TYPE_CHECKING:
     from fruitzoo.training.network import Network
 
-_IR_VERSION = 8  # the oldest that has the opset, so that older runtimes open the file
 
-
-def to_onnx(grader: Grader) -> Grader:
-    """The same grader, running on ONNX Runtime with no torch.
+def to_onnx(grader: Grader) -> NetworkGrader:
+    """The same grader, running on ONNX Runtime with no torch. Any adapters are merged.
 
     Raises:
         FruitzooError: Its answers differ from PyTorch's.
     """
+    card = grader.card
+    if not isinstance(grader, NetworkGrader) or isinstance(card, PromptedCard):
+        raise FruitzooError(f"{card.name} has no network to export. Train one: fruitzoo fit --config smolvlm_maoml")
     if GRAPH in grader.contents.files:
         return grader
-    if grader.card.network.reads_names and not grader.card.fruits:
-        raise FruitzooError(f"An export of {grader.card.name} cannot read fruits' names. Give one with --fruit.")
-    graph = _trace(grader.runtime.network, grader.card.size)  # type: ignore[attr-defined]
+    if card.network.reads_names and not card.fruits:
+        raise FruitzooError(f"An export of {card.name} cannot read fruits' names. Give one with --fruit.")
+    source = grader if "CPU" in grader.runtime.name else NetworkGrader(grader.contents, "cpu")  # so, in float32
+    graph = files_of(_trace(source.runtime.network, card.size))  # type: ignore[attr-defined]
     files = {name: file for name, file in grader.contents.files.items() if not name.startswith(TRUNK)}
-    exported = Grader(assemble(grader.card, {**files, GRAPH: graph}, grader.contents.heads()))
-    check_parity(grader.runtime, exported.runtime, grader.card.size)
+    exported = NetworkGrader(assemble(card, files | graph, grader.contents.heads()), "cpu")
+    check_parity(source.runtime, exported.runtime, card.size)
     return exported
 
 
-def _trace(network: "Network", size: int) -> bytes:
+def _trace(network: "Network", size: int) -> ModelProto:
     with needs_extra("export", "Export to ONNX"):
         import onnxscript  # noqa: F401 (torch imports it late)
         import torch
+    from fruitzoo.training.lora import merged
+    from fruitzoo.training.network import settle
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # torch warns of its own internals
             program = torch.onnx.export(
-                network,
+                settle(merged(network).eval()),
                 (torch.zeros(2, size, size, 3, dtype=torch.uint8),),
                 input_names=["pixels"],
                 output_names=ENCODER_OUTPUTS,
@@ -56,9 +66,9 @@ def _trace(network: "Network", size: int) -> bytes:
         raise FruitzooError(f"PyTorch cannot export this network: {error.__cause__ or error}") from error
     assert program is not None
     model = program.model_proto
-    model.ir_version = _IR_VERSION
+    model.ir_version = IR_VERSION
     # The exporter's notes hold stack traces, with paths from the machine that exported.
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
-    return model.SerializeToString()
+    return model

@@ -7,7 +7,7 @@ from torch import nn
 import small
 from fruitzoo import FruitzooError
 from fruitzoo.training import make_grader
-from fruitzoo_export import to_onnx
+from fruitzoo_export.onnx import to_onnx
 
 
 @pytest.fixture

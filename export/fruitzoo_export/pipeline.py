@@ -1,0 +1,101 @@
+"""An export from end to end: convert, measure against the source, and add a sample."""
+
+import io
+import os
+from collections.abc import Mapping
+from typing import get_args
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+from PIL import Image
+
+from fruitzoo.card import FeaturesCard, Precision
+from fruitzoo.data.labelled import Labelled, read_pixels
+from fruitzoo.drawn import drawn_samples
+from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import ENGINE, SAMPLE, seal
+from fruitzoo.grader import Grader
+from fruitzoo.kinds import open_grader
+from fruitzoo.kinds.network import NetworkGrader
+from fruitzoo.mango.sight import features_of, fuse
+from fruitzoo.photos import read_photo
+from fruitzoo.runtimes.tensorrt import import_tensorrt
+from fruitzoo_export.onnx import to_onnx
+from fruitzoo_export.precision import to_precision
+from fruitzoo_export.tensorrt import MAX_BATCH, to_tensorrt
+from fruitzoo_export.trial import compare, trial_for
+
+
+def export(
+    grader: Grader,
+    *,
+    tensorrt: bool = False,
+    precision: Precision | None = None,
+    data: str | os.PathLike[str] | None = None,
+    fruit: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    max_batch: int = MAX_BATCH,
+) -> Grader:
+    """The grader on ONNX Runtime, or on TensorRT. `card.export` says how it compares with `grader`.
+
+    Args:
+        precision: "fp32", "fp16" or "int8". The default is the grader's own.
+        data: Photos like those that it will grade, labelled or not. INT8 needs them. Without, drawn fruit are used.
+        fruit: Keep only this fruit's head.
+        columns: The table's own heading for a column.
+        max_batch: The largest batch that an engine takes.
+
+    Raises:
+        FruitzooError: It loses more than one point of accuracy, or cannot be made.
+    """
+    card = grader.card
+    if precision not in (None, *get_args(Precision)) or max_batch < 1:
+        raise FruitzooError("The precision is fp32, fp16 or int8, and the largest batch at least 1.")
+    if isinstance(card, FeaturesCard):
+        if tensorrt or precision not in (None, "fp32"):
+            raise FruitzooError(
+                f"{card.name} is a tree or linear model. Those stay on ONNX Runtime, in FP32: use --to onnx."
+            )
+        source = exported = grader
+        precision, trial = "fp32", trial_for(grader, data, None, columns, calibrates=False)
+    else:
+        precision = precision or card.precision
+        calibrates = precision == "int8" and card.precision == "fp32"
+        if calibrates and data is None:
+            raise FruitzooError("INT8 is calibrated on your own photos. Give some with --data.")
+        if tensorrt:
+            import_tensorrt()
+            if card.precision == "int8" and card.engine is None:
+                raise FruitzooError(f"{card.name} is INT8 for CPUs. Export the grader that it was made from.")
+        # An earlier engine may be for another GPU, so the source is its graph.
+        files = {name: file for name, file in grader.contents.files.items() if name not in (ENGINE, *SAMPLE)}
+        source = open_grader(seal(replace(card, engine=None, export=None), files), grader.device)
+        source = source.only(fruit) if fruit and isinstance(source, NetworkGrader) else source
+        trial = trial_for(source, data, fruit, columns, calibrates)
+        exported = to_onnx(source)
+        if precision != card.precision:
+            photos = list(read_pixels([Labelled(sample, "") for sample in trial.calibration], card.size))
+            exported = to_precision(exported, precision, photos, tensorrt)
+        exported = to_tensorrt(exported, max_batch) if tensorrt else exported
+
+    card = replace(exported.card, export=compare(source, exported, trial, precision))
+    return open_grader(seal(card, {**exported.contents.files, **_sample(exported)}), exported.device)
+
+
+def _sample(grader: Grader) -> dict[str, bytes]:
+    """A drawn fruit at the model's own size, and what the graph gives for it. No photo of the user's goes in."""
+    card = grader.card
+    pixels = read_photo(next(drawn_samples(1)).photo, card.size)
+    Image.fromarray(pixels).save(picture := io.BytesIO(), "PNG")
+    if isinstance(card, FeaturesCard):
+        views = np.array([[features_of(pixels, card.features)] * len(card.views)])
+        row = fuse(views, card.bench.weight_g and [sum(card.bench.weight_g) / 2], card.join)
+        values = {"features": row} | dict(
+            zip((f"probabilities/{t}" for t in card.targets), grader.runtime(row), strict=True)
+        )
+    else:
+        values = grader.runtime(pixels[None])._asdict()
+    return dict(
+        zip(SAMPLE, (picture.getvalue(), msgspec.json.encode({k: v.tolist() for k, v in values.items()})), strict=True)
+    )

@@ -1,0 +1,48 @@
+"""Fit a quantised encoder's heads and thresholds to the source's answers. It needs photos, but no labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from msgspec.structs import replace
+
+from fruitzoo.card import NetworkCard
+from fruitzoo.head import Head
+from fruitzoo.nodes import Nodes
+
+_PRIOR_PHOTOS = 100  # how firmly the correction is held to none
+
+
+def correct_features(model: onnx.ModelProto, rough: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """Add to the graph a ridge regression from its `rough` features to the source's. Returns the corrected ones.
+
+    Every head is linear in the features, so this refits them all, and the stored examples stay valid for `adapt`.
+    """
+    centre, error = rough.mean(0), exact - rough
+    spread = rough.std(0) + 0.1 * rough.std(0).mean() + 1e-6
+    left, strengths, right = np.linalg.svd((rough - centre) / spread, full_matrices=False)
+    into = (right[:256] / spread).T.astype(np.float32)  # low in rank, so that it costs little however wide
+    back = ((strengths / (strengths**2 + _PRIOR_PHOTOS))[:256, None] * (left[:, :256].T @ error)).astype(np.float32)
+
+    graph = model.graph
+    place = next(place for place, node in enumerate(graph.node) if "features" in node.output)
+    later = list(graph.node[place + 1 :])
+    graph.node[place].output[0] = "rough_features"
+    del graph.node[place + 1 :]
+    op = Nodes(graph, "refit/")
+    fix = op("Gemm", op("MatMul", op("Sub", "rough_features", centre), into), back, error.mean(0))
+    op("Add", "rough_features", fix, output="features")
+    graph.node.extend(later)
+    return rough + (rough - centre) @ into @ back + error.mean(0)
+
+
+def with_thresholds(card: NetworkCard, heads: Sequence[Head], rough: np.ndarray, exact: np.ndarray) -> NetworkCard:
+    """Rounding moves every photo a little further from the references, so the limits move out as far."""
+    fruits = dict(card.fruits)
+    for (name, fruit), head in zip(card.fruits.items(), heads, strict=True):
+        before, after = head.unfamiliarity(exact), head.unfamiliarity(rough)
+        limit = fruit.max_unfamiliarity
+        if limit is not None and (near := before < 2 * limit).any():
+            added = np.median(after[near] ** 2 - before[near] ** 2)
+            fruits[name] = replace(fruit, max_unfamiliarity=float(np.sqrt(max(limit**2 + added, limit**2 / 4))))
+    return replace(card, fruits=fruits)

@@ -1,0 +1,85 @@
+"""A Triton model repository whose Python backend runs the grader, and a Dockerfile that serves it."""
+
+import re
+from importlib.metadata import requires
+from pathlib import Path
+
+import fruitzoo
+from fruitzoo import tensors
+from fruitzoo.errors import FruitzooError
+from fruitzoo.folder import check_destination, files_on_disk, write_files
+from fruitzoo.grader import Grader
+
+RELEASE = "25.06"
+
+_MAX_BATCH = 64
+_TYPES = {"BYTES": "TYPE_STRING", "FP32": "TYPE_FP32"}
+_MARK = "# Written by `fruitzoo export --to triton`."
+_DOCKERFILE = f"""{_MARK}
+#   docker build -t grader . && docker run --rm -p 127.0.0.1:8000:8000 grader
+FROM nvcr.io/nvidia/tritonserver:{RELEASE}-py3
+COPY requirements.txt /opt/fruitzoo/
+RUN pip install --no-cache-dir --target /opt/fruitzoo -r /opt/fruitzoo/requirements.txt
+COPY fruitzoo /opt/fruitzoo/fruitzoo
+ENV PYTHONPATH=/opt/fruitzoo
+COPY models /models
+CMD ["tritonserver", "--model-repository=/models"]
+"""
+
+
+def model_name(grader: Grader) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", grader.card.name).strip("_-") or "grader"
+
+
+def check_repository(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that writing would not be allowed to replace."""
+    dockerfile = folder / "Dockerfile"
+    if not (dockerfile.is_file() and dockerfile.read_text("utf-8", "replace").startswith(_MARK)):
+        if folder.is_dir() and any(folder.iterdir()):
+            raise FruitzooError(f"{folder} is not a Triton export, and is not empty. Choose another folder.")
+        check_destination(folder, overwrite=False)
+    elif not overwrite:
+        raise FruitzooError(f"{folder} already holds an export. Choose another folder, or pass --overwrite.")
+    elif len([*folder.iterdir(), *folder.glob("models/*"), *folder.glob("models/*/*")]) > 7:
+        raise FruitzooError(f"Replacing {folder} would delete files that were added to it. Move them out first.")
+
+
+def write_repository(grader: Grader, folder: Path, overwrite: bool = False) -> None:
+    """fruitzoo itself goes along, so that the image runs the very code that the export was checked with."""
+    check_repository(folder, overwrite)
+    model, package = f"models/{model_name(grader)}", Path(fruitzoo.__file__).parent
+    needed = [line for line in requires("fruitzoo") or [] if "extra ==" not in line]
+    files: dict[str, bytes | Path] = {
+        "Dockerfile": _DOCKERFILE.encode(),
+        "requirements.txt": "".join(f"{line}\n" for line in needed).encode(),
+        f"{model}/config.pbtxt": configuration(grader).encode(),
+        f"{model}/1/model.py": Path(__file__).with_name("triton_model.py"),
+    }
+    files |= {f"{model}/1/grader/{name}": file for name, file in files_on_disk(grader.contents).items()}
+    files |= {
+        f"fruitzoo/{path.relative_to(package)}": path for kind in ("*.py", "*.yaml") for path in package.rglob(kind)
+    }
+    write_files(files, folder)
+
+
+def configuration(grader: Grader) -> str:
+    def tensor(name: str, kind: str, more: str = "") -> str:
+        return f'{{ name: "{name}" data_type: {_TYPES[kind]} dims: [1]{more} }}'
+
+    required = tensors.photo_inputs(grader)
+    if odd := [name for name in required if not re.fullmatch(r"[\w-]+", name)]:
+        raise FruitzooError(f"Triton cannot name an input {odd[0]!r}. Use letters and digits for a view's name.")
+    inputs = [
+        tensor(name, kind, " optional: true" * (name not in required))
+        for name, kind in tensors.inputs_of(grader).items()
+    ]
+    lines = [
+        f'name: "{model_name(grader)}"',
+        'backend: "python"',
+        f"max_batch_size: {_MAX_BATCH}",
+        *(f"input {entry}" for entry in inputs),
+        *(f"output {tensor(name, kind)}" for name, kind in tensors.OUTPUTS.items()),
+        "dynamic_batching {}",
+        "instance_group { count: 1 kind: KIND_CPU }  # one instance already uses every core",
+    ]
+    return "\n".join(lines) + "\n"
