@@ -1,0 +1,187 @@
+"""The /v1 routes. A photo is always bytes here, so no request can name a path or a URL."""
+
+import csv
+import io
+from collections.abc import Sequence
+from urllib.parse import quote
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MultiDict
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from fruitzoo import scale as scales
+from fruitzoo.data.cells import parse_price, parse_weight
+from fruitzoo.data.labelled import Labelled
+from fruitzoo.decision import Strictness
+from fruitzoo.errors import FruitzooError
+from fruitzoo.grader import Grader
+from fruitzoo.results import Result
+from fruitzoo.sample import Sample, parse_box
+from fruitzoo.sheets import result_rows
+from fruitzoo_serve.refusals import Refusal, json_response
+from fruitzoo_serve.service import service_of
+from fruitzoo_serve.uploads import Part, check_count
+
+OPTIONS = {
+    "fruit": "Which fruit it is. The default is the nearest taught one.",
+    "box": "x0,y0,x1,y1: grade only this part of each photo.",
+    "min_confidence": "Below this a result is unsure.",
+    "skip_check": "A check to turn off. It may be repeated.",
+    "weight": "For mango: such as 450g or 0.45kg.",
+    "asking": "For mango: the asking price of a kilogram.",
+    "id": "The result's id. The default is the file's name.",
+}
+_LONGEST_TEXT = 256
+
+
+class Results(msgspec.Struct):
+    results: list[Result]
+
+
+async def list_models(request: Request) -> Response:
+    shelf = service_of(request).shelf
+    return json_response({"models": [shelf.describe(name) for name in shelf.graders]})
+
+
+async def grade(request: Request) -> Response:
+    service, name = service_of(request), request.path_params["name"]
+    grader = service.shelf[name]
+    with service.room.admit(request) as upload:
+        if upload.is_form:
+            parts = await upload.form()
+        elif "json" in request.headers.get("content-type", ""):
+            raise Refusal(
+                415, "not_a_photo", "Send a photo as the body, or multipart `photos`. No path or URL is opened."
+            )
+        else:
+            parts = [Part("photos", None, data)] if (data := await upload.body()) else []
+        photos, options = _sorted_out(request, parts, ["photos", *grader.views], list(OPTIONS))
+        results = await service.grade(name, _samples(grader, photos, options), _strictness(options))
+    return json_response({"results": results})
+
+
+async def as_csv(request: Request) -> Response:
+    service = service_of(request)
+    card = service.shelf[request.path_params["name"]].card
+    with service.room.admit(request) as upload:
+        try:
+            results = msgspec.json.decode(await upload.body(), type=Results).results
+        except msgspec.DecodeError as error:
+            raise FruitzooError(f"The body is not the results of a grade request: {error}.") from error
+        await run_in_threadpool(csv.writer(text := io.StringIO()).writerows, result_rows(results, card))
+    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv")  # Excel needs the mark
+
+
+async def teach(request: Request) -> Response:
+    service = service_of(request)
+    with service.room.admit(request) as upload:
+        fields = [f"photos{place}" for place in range(scales.MAX_STAGES)]
+        photos, options = _sorted_out(request, await upload.form(), fields, ["name", "stage", "base"])
+        stages = dict(zip(fields, scale := scales.declare(options.getlist("stage")), strict=False))
+        if not photos or (odd := {photo.field for photo in photos} - set(stages)):
+            raise FruitzooError(
+                f"Give the photos of each stage, as {', '.join(stages)}" + (f", and no {min(odd)}." if photos else ".")
+            )
+        labelled = [_labelled(photo, stages[photo.field]) for photo in photos]
+        name = await run_in_threadpool(
+            service.shelf.teach, options.get("name", ""), scale, labelled, options.get("base")
+        )
+    return json_response(service.shelf.describe(name), 201)
+
+
+async def correct(request: Request) -> Response:
+    service, name = service_of(request), request.path_params["name"]
+    with service.room.admit(request) as upload:
+        photos, options = _sorted_out(request, await upload.form(), ["photos"], ["stage", "fruit"])
+        if not photos or "stage" not in options:
+            raise FruitzooError("Give `photos`, and the `stage` that they are at.")
+        labelled = [_labelled(photo, options["stage"]) for photo in photos]
+        await run_in_threadpool(service.shelf.correct, name, options.get("fruit"), labelled)
+    return json_response(service.shelf.describe(name))
+
+
+async def download(request: Request) -> Response:
+    name = request.path_params["name"]
+    archive = await run_in_threadpool(service_of(request).shelf.archive, name)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.zip"}
+    return Response(archive, headers=headers, media_type="application/zip")
+
+
+def _sorted_out(
+    request: Request, parts: Sequence[Part], photo_fields: Sequence[str], names: Sequence[str]
+) -> tuple[list[Part], MultiDict]:
+    """The photos, and the options from both the form and the query. A misspelled one is refused, not ignored."""
+    photos = [part for part in parts if part.field in photo_fields and (part.data or part.filename)]
+    check_count(len(photos))
+    texts = [
+        (part.field, part.data[: 4 * _LONGEST_TEXT + 1].decode(errors="replace"))
+        for part in parts
+        if part.field not in photo_fields
+    ]
+    options = [*request.query_params.multi_items(), *texts]
+    for name, text in options:
+        if name not in names:
+            raise FruitzooError(
+                f"There is no field {name[:40]!r}. Photos go in {photo_fields[0]}, "
+                f"and the options are {', '.join(names)}."
+            )
+        if len(text) > _LONGEST_TEXT:
+            raise FruitzooError(f"{name} is longer than {_LONGEST_TEXT} characters.")
+    return photos, MultiDict([(name, text) for name, text in options if text.strip()])
+
+
+def _samples(grader: Grader, photos: Sequence[Part], options: MultiDict) -> list[Sample]:
+    if not photos:
+        raise FruitzooError(f"There is no photo. Send a multipart form with {' and '.join(grader.views) or 'photos'}.")
+    groups: list[list[Part | None]] = [[photo] for photo in photos]
+    if grader.views:
+        in_order = (photo for photo in photos if photo.field == "photos")
+        groups = [
+            [
+                next((photo for photo in photos if photo.field == view), None) or next(in_order, None)
+                for view in grader.views
+            ]
+        ]
+        if sum(map(bool, groups[0])) < len(photos):
+            raise FruitzooError(
+                f"A request to this grader is of one fruit, with one photo of each of: {', '.join(grader.views)}."
+            )
+    elif "weight" in options or "asking" in options:
+        raise FruitzooError("This grader takes no weight or asking price.")
+    return [
+        Sample(
+            [part and part.data for part in group],
+            box=parse_box(options["box"]) if "box" in options else None,
+            fruit=options.get("fruit"),
+            weight_g=parse_weight(options["weight"]) if "weight" in options else None,
+            asking=parse_price(options["asking"]) if "asking" in options else None,
+            id=options.get("id") or next((part.filename for part in group if part and part.filename), str(place)),
+        )
+        for place, group in enumerate(groups)
+    ]
+
+
+def _strictness(options: MultiDict) -> Strictness:
+    try:
+        least = float(options["min_confidence"]) if "min_confidence" in options else None
+    except ValueError:
+        raise FruitzooError(f"min_confidence is a number from 0 to 1, not {options['min_confidence']!r}.") from None
+    return Strictness(least, options.getlist("skip_check"))
+
+
+def _labelled(photo: Part, stage: str) -> Labelled:
+    name = photo.filename or "a photo"
+    return Labelled(Sample([photo.data], id=name), stage, where=name)
+
+
+ROUTES = [
+    Route("/v1/models/{name}/grade", grade, methods=["POST"]),
+    Route("/v1/models", list_models),
+    Route("/v1/models", teach, methods=["POST"]),
+    Route("/v1/models/{name}/examples", correct, methods=["POST"]),
+    Route("/v1/models/{name}/csv", as_csv, methods=["POST"]),
+    Route("/v1/models/{name}/download", download),
+]

@@ -1,0 +1,101 @@
+"""A bounded queue of samples, and a thread per core that grades them.
+
+Nothing ever waits for a batch to fill. Samples are graded together only when they were already waiting.
+"""
+
+import asyncio
+import logging
+import math
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fruitzoo.decision import Strictness
+from fruitzoo.errors import FruitzooError
+from fruitzoo.grader import Grader
+from fruitzoo.results import Problem, Result
+from fruitzoo.sample import Sample
+from fruitzoo.threads import cores
+from fruitzoo_serve.refusals import busy
+
+
+@dataclass(frozen=True)
+class _Job:
+    grader: Grader
+    strictness: Strictness
+    sample: Sample
+    result: asyncio.Future[Result]
+
+
+class Batcher:
+    def __init__(self, capacity: int = 1024) -> None:
+        self.capacity = capacity
+        self.waiting: deque[_Job] = deque()
+        self._changed = threading.Condition()
+        self._threads: list[threading.Thread] = []
+        self._running = False
+
+    def start(self) -> None:
+        self._running = True
+        self._threads = [threading.Thread(target=self._work, name="fruitzoo", daemon=True) for _ in range(cores())]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """After all that is waiting has been graded."""
+        with self._changed:
+            self._running = False
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    async def grade(self, grader: Grader, samples: Sequence[Sample], strictness: Strictness) -> list[Result]:
+        if len(self.waiting) + len(samples) > self.capacity:
+            raise busy("photos")
+        loop = asyncio.get_running_loop()
+        jobs = [_Job(grader, strictness, sample, loop.create_future()) for sample in samples]
+        with self._changed:
+            self.waiting.extend(jobs)
+            self._changed.notify(len(jobs))
+        return [await job.result for job in jobs]
+
+    def _work(self) -> None:
+        while batch := self._next_batch():
+            batch[0].result.get_loop().call_soon_threadsafe(_deliver, batch, _grade(batch))
+            del batch  # or an idle thread would keep the last photos
+
+    def _next_batch(self) -> list[_Job]:
+        """A fair share of what waits, so that no core idles."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.waiting or not self._running)
+            if not self.waiting:
+                return []
+            first = self.waiting[0]
+            most, batch = min(first.grader.batch_size, math.ceil(len(self.waiting) / len(self._threads))), list[_Job]()
+            while (
+                len(batch) < most
+                and self.waiting[0].grader is first.grader
+                and self.waiting[0].strictness == first.strictness
+            ):
+                batch.append(self.waiting.popleft())
+            return batch
+
+
+def _grade(batch: Sequence[_Job]) -> list[Result]:
+    """If a batch fails, each sample is tried alone, so that only the one at fault gets an error."""
+    grader, sample = batch[0].grader, batch[0].sample
+    try:
+        return grader.grade_batch([job.sample for job in batch], batch[0].strictness)
+    except Exception as error:
+        if len(batch) > 1:
+            return [result for job in batch for result in _grade([job])]
+        logging.getLogger("fruitzoo.serve").error("%s failed: %r", grader.id, error)
+        cause = str(error) if isinstance(error, FruitzooError) else f"The grader failed with {type(error).__name__}."
+        return [Result(str(sample.id), "error", sample.fruit, grader.id, problems=[Problem("failed", cause)])]
+
+
+def _deliver(batch: Sequence[_Job], results: Sequence[Result]) -> None:
+    for job, result in zip(batch, results, strict=True):
+        if not job.result.done():
+            job.result.set_result(result)

@@ -1,0 +1,52 @@
+"""What the routes share, and what Prometheus is told of it."""
+
+import time
+from collections.abc import Sequence
+
+import prometheus_client as prometheus
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fruitzoo.decision import Strictness
+from fruitzoo.results import Result
+from fruitzoo.sample import Sample
+from fruitzoo_serve.batching import Batcher
+from fruitzoo_serve.shelf import Shelf
+from fruitzoo_serve.uploads import Room
+
+
+class Service:
+    def __init__(self, shelf: Shelf, batcher: Batcher | None = None, room: Room | None = None) -> None:
+        self.shelf, self.batcher, self.room = shelf, batcher or Batcher(), room or Room()
+        self.registry = registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=registry)
+        self.results = prometheus.Counter("fruitzoo_results", "Samples graded", ["model", "status"], registry=registry)
+        self.seconds = prometheus.Histogram(
+            "fruitzoo_request_seconds", "Time to answer", ["route", "code"], registry=registry
+        )
+        waiting = prometheus.Gauge("fruitzoo_waiting_samples", "Samples in the queue", registry=registry)
+        waiting.set_function(lambda: len(self.batcher.waiting))
+
+    async def grade(self, name: str, samples: Sequence[Sample], strictness: Strictness) -> list[Result]:
+        results = await self.batcher.grade(self.shelf[name], samples, strictness)
+        for result in results:
+            self.results.labels(name, result.status).inc()
+        return results
+
+    def timed(self, app: ASGIApp) -> ASGIApp:
+        async def call(scope: Scope, receive: Receive, send: Send) -> None:
+            start = time.perf_counter()
+
+            async def note(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    route = getattr(scope.get("endpoint"), "__name__", "none")  # never the path, which anyone can vary
+                    self.seconds.labels(route, message["status"]).observe(time.perf_counter() - start)
+                await send(message)
+
+            await app(scope, receive, note)
+
+        return call
+
+
+def service_of(request: Request) -> Service:
+    return request.app.state.service
