@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from fruitzoo.folder import check_destination
-from fruitzoo.grader import load
+from fruitzoo.kinds import load
 from fruitzoo.pretrained import DEFAULT, ZOO
+from fruitzoo.readme import report
 from fruitzoo_cli import options
 from fruitzoo_cli.output import printable, say
 
@@ -19,7 +20,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scale", metavar="a,b,c", help="the stages from first to last, unless they are the standard ones"
     )
-    parser.add_argument("--group-by", metavar="REGEX", help="the part of a file name that photos of one fruit share")
+    options.add_groups(parser)
+    options.add_device(parser)
     parser.add_argument(
         "--inner-steps",
         type=int,
@@ -31,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     check_destination(args.out, args.overwrite)
-    base = load(args.base)
+    base = load(args.base, device=args.device)
     grader = base.adapt(
         args.data,
         fruit=args.fruit,
@@ -43,6 +45,6 @@ def run(args: Namespace) -> int:
     )
     grader.save(args.out, overwrite=args.overwrite)
     changed = [name for name, fruit in grader.card.fruits.items() if fruit != base.card.fruits.get(name)]
-    print(*map(printable, grader.report(changed).split("\n")), sep="\n")
+    print(*map(printable, report(grader.card, changed).split("\n")), sep="\n")
     say(f"Saved {args.out}. Use it with: fruitzoo grade {args.out} PHOTOS")
     return 0

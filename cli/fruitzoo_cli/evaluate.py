@@ -2,9 +2,11 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from fruitzoo.evaluation import Evaluation, evaluate
-from fruitzoo.grader import load
+from fruitzoo.errors import FruitzooError
+from fruitzoo.evaluation.scoring import Evaluation, evaluate
+from fruitzoo.kinds import load
 from fruitzoo_cli import options
 from fruitzoo_cli.output import percent, print_table, say
 
@@ -15,25 +17,37 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--split", metavar="NAME", help="the split to score, or all (default: test)")
     parser.add_argument("--fruit", metavar="NAME", help="the data's fruit, or the one to take from it")
     parser.add_argument("--format", choices=["table", "json"], default="table")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write plots and the worst mistakes")
+    options.add_device(parser)
 
 
 def run(args: Namespace) -> int:
-    scores = evaluate(load(args.model), args.data, split=args.split, fruit=args.fruit, columns=dict(args.columns))
+    if args.report and (args.report.suffix.lower() not in (".html", ".htm") or not args.report.parent.is_dir()):
+        raise FruitzooError(f"The report is an .html file in a folder that exists, and {args.report} is not.")
+    scores = evaluate(
+        load(args.model, device=args.device), args.data, split=args.split, fruit=args.fruit, columns=dict(args.columns)
+    )
     if args.format == "json":
         print(json.dumps(scores.to_dict(), indent=2))
     else:
         _print(scores)
+    if warning := scores.warning():
+        say(f"Warning: {warning}")
+    if args.report:
+        from fruitzoo.evaluation.report import html_report
+
+        args.report.write_text(html_report(scores), encoding="utf-8", errors="backslashreplace")
     for result in scores.errors:
         say(f"Not scored: {result.id}: {result.problems[0].message}")
     return 1 if scores.errors else 0
 
 
 def _print(scores: Evaluation) -> None:
-    parts = list(scores.fruits.items())
-    if len(parts) > 1:
+    parts = list(scores.parts().items())
+    if len(scores.fruits) > 1:
         parts.append(("overall", scores.overall))
     rows: list[list[object]] = [
-        ["fruit", "photos", "accuracy", "within one", "stage error", "kappa", "graded", "right if graded"]
+        ["", "photos", "accuracy", "within one", "stage error", "kappa", "graded", "right if graded"]
     ]
     for name, m in parts:
         kappa = "-" if m.quadratic_kappa is None else f"{m.quadratic_kappa:.2f}"
@@ -43,7 +57,8 @@ def _print(scores: Evaluation) -> None:
         )
         rows.append([name, m.photos, *accuracies, f"{m.mean_stage_error:.2f}", kappa, *graded])
     print_table(rows)
-    print(f"\nMean accuracy over fruits: {percent(scores.mean_accuracy)}")
+    if len(scores.fruits) > 1:
+        print(f"\nMean accuracy over fruits: {percent(scores.mean_accuracy)}")
 
     for name, m in parts:
         print()

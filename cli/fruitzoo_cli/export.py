@@ -3,22 +3,43 @@
 from argparse import ArgumentParser, Namespace
 
 from fruitzoo.folder import check_destination
-from fruitzoo.grader import load
+from fruitzoo.kinds import load
+from fruitzoo.readme import comparison
 from fruitzoo_cli import options
 from fruitzoo_cli.output import say
-from fruitzoo_export import to_onnx
+from fruitzoo_export import export, triton
+from fruitzoo_export.tensorrt import MAX_BATCH, trtexec_line
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("--to", choices=["onnx"], default="onnx")
+    parser.add_argument("--to", choices=["onnx", "tensorrt", "triton"], default="onnx")
     options.add_destination(parser)
+    parser.add_argument("--precision", choices=["fp32", "fp16", "int8"], help="the default is the grader's own")
+    parser.add_argument("--data", help="photos to check the export on, labelled or not; INT8 also calibrates on them")
     parser.add_argument("--fruit", metavar="NAME", help="keep only this fruit's head")
+    parser.add_argument("--max-batch", type=int, default=MAX_BATCH, metavar="N", help="the largest batch of an engine")
+    options.add_columns(parser)
 
 
 def run(args: Namespace) -> int:
-    check_destination(args.out, args.overwrite)
-    grader = load(args.model)
-    to_onnx(grader.only(args.fruit) if args.fruit else grader).save(args.out, overwrite=args.overwrite)
-    say(f"Saved {args.out}. Its model.onnx stands alone.")
+    (triton.check_repository if args.to == "triton" else check_destination)(args.out, args.overwrite)
+    grader = export(
+        load(args.model),
+        tensorrt=args.to == "tensorrt",
+        precision=args.precision,
+        data=args.data,
+        fruit=args.fruit,
+        columns=dict(args.columns),
+        max_batch=args.max_batch,
+    )
+    if args.to == "triton":
+        triton.write_repository(grader, args.out, args.overwrite)
+        done = f"Its Dockerfile serves it as {triton.model_name(grader)}, on Triton {triton.RELEASE}."
+    else:
+        grader.save(args.out, overwrite=args.overwrite)
+        same = f"This builds the same engine: {trtexec_line(args.out, grader.card.size, args.max_batch)}"
+        done = same if args.to == "tensorrt" else "It runs on ONNX Runtime, with no torch."
+    print(*comparison(grader.card.export), sep="\n")
+    say(f"Saved {args.out}. {done}")
     return 0

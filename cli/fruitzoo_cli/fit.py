@@ -1,180 +1,50 @@
-"""`fruitzoo fit`, `validate`, `test` and `predict`: Lightning's own command line, ending in a grader."""
+"""`fruitzoo fit`, `validate`, `test` and `predict`. A `features` config is trained here, and any other by Lightning."""
 
-import json
-import logging
-import shutil
-import sys
-import warnings
 from argparse import ArgumentParser
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
-from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.fabric.utilities.warnings import PossibleUserWarning
-from lightning.pytorch import Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.loggers import CSVLogger
-
-import fruitzoo.models  # noqa: F401 (so that configs can name backbones by class alone)
+from fruitzoo.configs import read_config, read_yaml
 from fruitzoo.errors import FruitzooError, needs_extra
 from fruitzoo.folder import check_destination
-from fruitzoo.training import FruitData, GraderModule, make_grader
-from fruitzoo.training.finish import describe
+from fruitzoo_cli.configs import changes, find_config
 from fruitzoo_cli.output import say
-from fruitzoo_export import to_onnx
-
-# In a wheel the configs are inside the package, and in a checkout at its top.
-_CONFIGS = (Path(__file__).parent / "configs", Path(__file__).parents[2] / "configs")
 
 
 def run(argv: list[str]) -> int:
-    warnings.filterwarnings("ignore", category=PossibleUserWarning)  # about loader workers, which episodes do not need
-    warnings.filterwarnings("ignore", "LightningCLI's args parameter|Checkpoint directory|.*LeafSpec")
-    warnings.filterwarnings("ignore", module="jsonargparse|lightning.pytorch.cli")
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(lambda line: "Tip:" not in line.getMessage())
-    sys.path.append(str(Path.cwd()))  # for a `class_path` beside the user's config
-    try:
-        FruitzooCLI(
-            GraderModule,
-            FruitData,
-            args=_with_configs(argv),
-            subclass_mode_model=True,
-            seed_everything_default=0,
-            save_config_callback=None,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-            trainer_defaults={"num_sanity_val_steps": 0, "log_every_n_steps": 1, "enable_model_summary": False},
-            parser_kwargs={"prog": "fruitzoo"},
-        )
-    except MisconfigurationException as error:
-        raise FruitzooError(str(error)) from error
-    return 0
-
-
-def _with_configs(argv: list[str]) -> list[str]:
-    """Resolve configs by name. With none, a run that goes on from a checkpoint takes the one that it saved."""
-    peek = ArgumentParser(add_help=False, allow_abbrev=False)
-    peek.add_argument("-c", "--config", action="append", default=[])
+    peek = ArgumentParser(f"fruitzoo {argv[0]}", add_help=False, allow_abbrev=False)
+    peek.add_argument("-c", "--config", action="append", default=[], type=find_config)
     peek.add_argument("--out", type=Path)
     known, rest = peek.parse_known_args(argv[1:])
-    configs = [_find_config(name) for name in known.config]
-    if known.out and not configs and (argv[0] != "fit" or "--resume" in rest):
-        configs = [saved for saved in [_run_folder(known.out) / "config.yaml"] if saved.exists()]
-    # Later arguments win: the default, then a config's own `out`, then the user's.
-    default = [f"--out={Path('runs', config.stem)}" for config in configs[:1]]
-    given = [f"--out={known.out}"] if known.out else []
-    return [argv[0], *default, *(f"--config={config}" for config in configs), *rest, *given]
-
-
-def _find_config(name: str) -> Path:
-    shipped = [folder / f"{name.removeprefix('configs/').removesuffix('.yaml')}.yaml" for folder in _CONFIGS]
-    for path in (Path(name), *shipped):
-        if path.is_file():
-            return path
-    raise FruitzooError(f"{name} is neither a config file nor a recipe. `fruitzoo models` lists the recipes.")
-
-
-def _run_folder(out: Path) -> Path:
-    return Path(f"{out.resolve()}.run")
-
-
-class FruitzooCLI(LightningCLI):
-    model: GraderModule
-    datamodule: FruitData
-
-    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_argument(
-            "--out",
-            type=Path,
-            default=Path("runs/grader"),
-            help="The grader's folder, by default runs/ and the config's name. Logs and the checkpoint go to OUT.run.",
+    if not any(read_yaml(config).get("kind") == "features" for config in known.config):
+        with needs_extra("train", f"`fruitzoo {argv[0]}`"):
+            from fruitzoo_cli import lightning
+        return lightning.run(argv[0], known.config, known.out, rest)
+    if argv[0] != "fit" or len(known.config) > 1 or "--resume" in rest:
+        raise FruitzooError(
+            "A features grader is fitted in one go, from one config. Score it with `fruitzoo evaluate`."
         )
-        parser.add_argument("--resume", action="store_true", help="Go on from the checkpoint in OUT.run.")
-        parser.add_argument("--overwrite", action="store_true", help="Replace a grader or a run that is already there.")
+    if {"-h", "--help"} & set(rest):
+        print(
+            "Any of these settings can be an option, such as --data.path DATA.\n",
+            known.config[0].read_text("utf-8"),
+            sep="\n",
+        )
+        return 0
+    return _fit_features(known.config[0], known.out or Path("runs", known.config[0].stem), rest)
 
-    def before_instantiate_classes(self) -> None:
-        """Refuse what cannot work before any weights are loaded."""
-        self.args = self.config[str(self.subcommand)]
-        self.out, self.folder = self.args.out, _run_folder(self.args.out)
-        self.checkpoint = self.folder / "last.ckpt"
-        if self.subcommand == "fit":
-            check_destination(self.out, self.args.overwrite)
-        if self.args.ckpt_path is None and (self.args.resume or self.subcommand != "fit"):
-            self.args.ckpt_path = str(self.checkpoint)
-        if self.args.ckpt_path is not None and not Path(self.args.ckpt_path).is_file():
-            raise FruitzooError(f"There is no checkpoint {self.args.ckpt_path}. Check --out, or run `fruitzoo fit`.")
-        if self.args.ckpt_path is None and self.checkpoint.exists() and not self.args.overwrite:
-            raise FruitzooError(f"{self.folder} holds an earlier run. Pass --resume to go on, or --overwrite.")
 
-    def instantiate_classes(self) -> None:
-        try:
-            super().instantiate_classes()
-        except ValueError as error:  # jsonargparse buries a constructor's own message under several of its own
-            cause: BaseException = error
-            while not isinstance(cause, FruitzooError) and cause.__cause__:
-                cause = cause.__cause__
-            raise FruitzooError(str(cause)) from error
+def _fit_features(path: Path, out: Path, words: list[str]) -> int:
+    from fruitzoo.boosting.config import FeaturesConfig
 
-    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        config = self.config_init[str(self.subcommand)].trainer
-        if config.max_epochs is None and config.max_steps == -1:
-            config.max_epochs = 10
-        if config.logger in (None, True):
-            config.logger = CSVLogger(self.folder, name="logs") if self.subcommand == "fit" else False
-        if config.enable_progress_bar is None:
-            config.enable_progress_bar = sys.stderr.isatty()
-        if config.enable_checkpointing is not False:
-            last = ModelCheckpoint(
-                self.folder, self.checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True
-            )
-            given = config.callbacks or []
-            config.callbacks = [*(given if isinstance(given, list) else [given]), last]
-        config.default_root_dir = config.default_root_dir or self.folder
-        return super().instantiate_trainer(**kwargs)
+    overwrite = "--overwrite" in words
+    config = read_config(path, FeaturesConfig, changes([word for word in words if word != "--overwrite"]))
+    check_destination(out, overwrite)
+    with needs_extra("boost", "Training a features grader"):
+        from fruitzoo.boosting.train import train
+        from fruitzoo_export.trees import to_grader
 
-    def fit(self, **kwargs: Any) -> None:
-        network = describe(self.model)
-        own_code = network.backbone is None or network.loss is None  # a grader never imports it, so needs ONNX
-        if own_code:
-            with needs_extra("export", "Your own backbone or loss"):
-                import onnxscript  # noqa: F401
-        self.datamodule.read(self.model.parts[0].size)
-        if self.trainer.is_global_zero:
-            self._start_run()
-        with redirect_stdout(sys.stderr):
-            self.trainer.fit(**kwargs)
-        if not self.trainer.is_global_zero:
-            return
-
-        grader = make_grader(self.model, self.datamodule, self.out.resolve().name)
-        grader = to_onnx(grader) if own_code else grader
-        grader.save(self.out, overwrite=self.args.overwrite)
-        say(grader.report())
-        if scores := grader.card.scores:
-            say(f"Test accuracy, mean over fruits: {sum(scores.values()) / len(scores):.1%}")
-        say(f"Saved {self.out}. Logs and the checkpoint are in {self.folder}.")
-
-    def validate(self, **kwargs: Any) -> None:
-        self.datamodule.read(self.model.parts[0].size)
-        if not len(self.datamodule.places("val")):
-            raise FruitzooError("There are no validation photos. Add a val split, or use `fruitzoo test`.")
-        self.trainer.validate(**kwargs)
-
-    def predict(self, **kwargs: Any) -> None:
-        with redirect_stdout(sys.stderr):
-            batches = self.trainer.predict(**kwargs)
-        for batch in batches or []:
-            print(*map(json.dumps, batch), sep="\n")
-
-    def _start_run(self) -> None:
-        if self.args.ckpt_path is None:
-            self.checkpoint.unlink(missing_ok=True)
-            shutil.rmtree(self.folder / "logs", ignore_errors=True)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        saved = self.args.clone()
-        saved.resume, saved.overwrite, saved.ckpt_path = False, False, None
-        paths = saved.data.path
-        saved.data.path = [path.resolve() for path in paths] if isinstance(paths, list) else paths.resolve()
-        (self.folder / "config.yaml").write_text(self._parser("fit").dump(saved), encoding="utf-8")
+        grader = to_grader(train(config, out.resolve().name))
+    grader.save(out, overwrite=overwrite)
+    say(grader.report())
+    say(f"Saved {out}.")
+    return 0

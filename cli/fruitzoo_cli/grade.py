@@ -5,23 +5,25 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import get_args
 
-from fruitzoo.card import Card
-from fruitzoo.data.inputs import samples
-from fruitzoo.decision import CHECKS
+from fruitzoo.checks import CHECKS
+from fruitzoo.errors import FruitzooError
 from fruitzoo.evaluation.summary import summarise
-from fruitzoo.grader import load
+from fruitzoo.grader import Grader
+from fruitzoo.kinds import load
 from fruitzoo.progress import track
 from fruitzoo.results import Result, Status
-from fruitzoo.sample import parse_box
+from fruitzoo.sample import Sample, parse_box
+from fruitzoo.sheets import inert, result_rows
 from fruitzoo_cli import options
-from fruitzoo_cli.output import inert, line, percent, print_table, say
+from fruitzoo_cli.output import line, percent, print_table, say
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a photo, a folder, or a table with a path column")
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a photo, a folder, or a table of samples")
     parser.add_argument("--fruit", metavar="NAME", help="which fruit it is (default: the nearest taught one)")
     parser.add_argument("--box", metavar="x0,y0,x1,y1", help="grade only this part of each photo, in pixels")
     parser.add_argument("--summary", action="store_true", help="print each folder's stage shares instead")
@@ -31,12 +33,22 @@ def configure(parser: ArgumentParser) -> None:
         "--skip-check", action="append", default=[], choices=CHECKS, help="turn a check off; may be repeated"
     )
     options.add_columns(parser)
+    options.add_device(parser)
+    mango = parser.add_argument_group("for mango, and other graders of several views")
+    mango.add_argument("--front", metavar="PHOTO", help="the first view of one fruit")
+    mango.add_argument("--back", metavar="PHOTO", help="its second view")
+    mango.add_argument("--weight", help="its weight, such as 450g or 0.45kg")
+    mango.add_argument("--asking", metavar="PRICE", help="the asking price of a kilogram")
+    options.add_advice(mango)
 
 
 def run(args: Namespace) -> int:
-    grader = load(args.model)
+    grader = load(args.model, device=args.device)
+    if not grader.views and (args.front or args.back or args.weight or args.asking or args.prices or args.rules):
+        raise FruitzooError(f"{args.model} takes one photo of a fruit, and no views, weight or prices. `mango` does.")
+    grader = options.advised(grader, args)
     results: Iterable[Result] = grader.stream(
-        samples(args.inputs, dict(args.columns)),
+        _samples(grader, args),
         fruit=args.fruit,
         box=parse_box(args.box) if args.box else None,
         min_confidence=args.min_confidence,
@@ -61,69 +73,55 @@ def run(args: Namespace) -> int:
         for result in counted():
             print(json.dumps(result.to_dict()))
     elif args.format == "csv":
-        _print_csv(counted(), grader.card)
+        csv.writer(sys.stdout, lineterminator="\n").writerows(result_rows(counted(), grader.card))
     else:
-        _print_lines(counted(), grader.card, args.fruit)
+        _print_lines(counted(), grader, args.fruit)
     return 1 if errors else 0
 
 
-def _stages(card: Card) -> list[str]:
-    return list(dict.fromkeys(stage for scale in card.scales().values() for stage in scale))
+def _samples(grader: Grader, args: Namespace) -> Iterator[Sample]:
+    one = []
+    if args.front or args.back:
+        from fruitzoo.data.cells import parse_weight
+
+        photos = [args.front, args.back] if args.back else [args.front]
+        one = [Sample(photos, weight_g=parse_weight(args.weight) if args.weight else None)]
+    elif args.weight:
+        raise FruitzooError("--weight is of the fruit in --front and --back. In a table, use a weight_g column.")
+    elif not args.inputs:
+        raise FruitzooError(
+            f"Give {'--front, --back and --weight' if grader.views else 'photos'}, a folder or a table."
+        )
+    return chain(one, grader.samples(args.inputs, dict(args.columns)))
 
 
-def _print_lines(results: Iterable[Result], card: Card, fruit: str | None) -> None:
-    """Widths come from the card, so that each line can be printed at once. Advice is given once, at the end."""
-    header = ["status", "fruit", card.target, "confidence", "photo"]
-    fruits, labels = ["fruit", fruit or "", *card.fruits], [card.target, *_stages(card)]
-    widths = [6, max(map(len, fruits)), max(map(len, labels)), 10, 0]
-    advice: dict[str, str] = {}
+def _print_lines(results: Iterable[Result], grader: Grader, fruit: str | None) -> None:
+    """Widths come from the card, so that each line can be printed at once. Each message is given once, at the end."""
+    targets = grader.card.stages()
+    header, widths = ["status", "fruit"], [6, max(map(len, ["fruit", fruit or "", *grader.fruits]))]
+    for target, stages in targets.items():
+        header, widths = [*header, target, "confidence"], [*widths, max(map(len, [target, *stages])), 10]
+    if grader.views:
+        header, widths = [*header, "advice", "value"], [*widths, 6, 6]
+    messages: dict[str, str] = {}
     for place, result in enumerate(results):
         if not place:
-            print(line(header, widths))
+            print(line([*header, "photo"], [*widths, 0]))
+        cells: list[object] = [result.status, result.fruit]
+        for grade in map(result.grades.get, targets):
+            cells += [grade.label, percent(grade.confidence, 0)] if grade else [None, "-"]
         if result.status == "error":
             notes = [problem.message for problem in result.problems]
         else:
-            notes = [problem.code for problem in result.problems]
-            advice = {problem.code: problem.message for problem in result.problems} | advice
-        photo = f"{result.id}  ({', '.join(notes)})" if notes else result.id
-        print(line([result.status, result.fruit, result.label, percent(result.confidence, 0), photo], widths))
-    for code, message in advice.items():
-        say(f"{code}, for example: {message}")
-
-
-def _print_csv(results: Iterable[Result], card: Card) -> None:
-    stages, writer = _stages(card), csv.writer(sys.stdout, lineterminator="\n")
-    header = [
-        "id",
-        "status",
-        "fruit",
-        "label",
-        "confidence",
-        "plausible",
-        *(f"p_{s}" for s in stages),
-        "problems",
-        "grader",
-    ]
-    for place, result in enumerate(results):
-        if not place:
-            writer.writerow(header)
-        grade = result.grade
-        answer = [grade.label, round(grade.confidence, 4), "|".join(grade.plausible)] if grade else [None] * 3
-        shares = {stage: round(share, 4) for stage, share in grade.probabilities.items()} if grade else {}
-        problems = " ".join(f"{problem.code}: {problem.message}" for problem in result.problems)
-        writer.writerow(
-            inert(
-                [
-                    result.id,
-                    result.status,
-                    result.fruit,
-                    *answer,
-                    *map(shares.get, stages),
-                    problems,
-                    result.grader,
-                ]
-            )
-        )
+            notes = list(dict.fromkeys(problem.code for problem in result.problems))
+            messages = {problem.code: problem.message for problem in result.problems} | messages
+        if grader.views:
+            advice = result.advice
+            cells += [advice and advice.action, advice and advice.value and f"{advice.value:.2f}"]
+            messages = ({advice.action: advice.reason} if advice else {}) | messages
+        print(line([*cells, f"{result.id}  ({', '.join(notes)})" if notes else result.id], [*widths, 0]))
+    for code, message in messages.items():
+        say(f"{code}{', for example' * (place > 0)}: {message}")
 
 
 def _print_summary(results: Iterable[Result], form: str) -> None:

@@ -7,18 +7,24 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from fruitzoo.errors import FruitzooError, needs_extra
+from fruitzoo.errors import FruitzooError
+from fruitzoo_cli.output import show_notes
 
 COMMANDS = {
     "models": "List the zoo's graders and recipes.",
     "grade": "Grade photos.",
     "adapt": "Teach a grader a new fruit from a few photos a stage.",
+    "prompt": "Make a prompted grader with your own wording, labels or model folder.",
+    "audit": "Find out whether labelled photos let a model cheat.",
     "evaluate": "Score a grader on labelled photos.",
-    "fit": "Train a network with Lightning, and save it as a grader.",
+    "fit": "Train a network with Lightning, or a mango grader, and save it.",
     "validate": "Score a checkpoint on the validation photos.",
     "test": "Score a checkpoint on the test photos.",
     "predict": "Print a checkpoint's answers for the test photos.",
-    "export": "Write a grader that runs without torch.",
+    "study": "Compare backbones and methods over a grid of runs.",
+    "export": "Write a grader for ONNX Runtime, TensorRT or Triton.",
+    "bench": "Measure a grader's latency and throughput on this machine.",
+    "serve": "Serve graders over HTTP, with a page for the packing bench.",
     "pull": "Copy a grader with all that it needs, for a machine with no network.",
 }
 _LIGHTNING = ("fit", "validate", "test", "predict")
@@ -28,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 if all went well, 1 if some photos could not be read, and 2 if the call was wrong."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name can be any bytes
+    show_notes()
     try:
         code = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -54,10 +61,13 @@ def _dispatch(argv: list[str]) -> int:
     command = parser.parse_args(argv[:1] or ["--help"]).command
 
     if command in _LIGHTNING:
-        with needs_extra("train", f"`fruitzoo {command}`"):
-            from fruitzoo_cli import fit
+        from fruitzoo_cli import fit
+
         return fit.run(argv)
     module = import_module(f"fruitzoo_cli.{command}")
-    parser = ArgumentParser(f"fruitzoo {command}", description=COMMANDS[command])
+    parser = ArgumentParser(f"fruitzoo {command}", description=COMMANDS[command], allow_abbrev=False)
     module.configure(parser)
+    if getattr(module, "TAKES_SETTINGS", False):
+        args, settings = parser.parse_known_args(argv[1:])
+        return module.run(args, settings)
     return module.run(parser.parse_intermixed_args(argv[1:]))

@@ -18,11 +18,11 @@ def run(args: Namespace) -> int:
         return 0
     rows = [["name", "kind", "size", "licence", "accuracy", "task"]]
     for entry in entries:
-        sizes = [f"{entry.size_mb} MB"] * entry.pretrained + [f"{entry.download_mb} MB download"] * bool(
+        sizes = [f"{entry.size_mb} MB"] * bool(entry.size_mb) + [f"{entry.download_mb} MB download"] * bool(
             entry.download_mb
         )
-        accuracy = f"{percent(entry.accuracy)} on {entry.accuracy_of}" if entry.pretrained else "-"
+        accuracy = f"{percent(entry.accuracy)} on {entry.accuracy_of}" if entry.accuracy else "-"
         kind = "pretrained" if entry.pretrained else "recipe"
-        rows.append([entry.name, kind, " + ".join(sizes), entry.licence, accuracy, entry.task])
+        rows.append([entry.name, kind, " + ".join(sizes) or "-", entry.licence, accuracy, entry.task])
     print_table(rows)
     return 0

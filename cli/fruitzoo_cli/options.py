@@ -1,7 +1,15 @@
 """Arguments that several commands take."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fruitzoo_cli.output import say
+
+if TYPE_CHECKING:
+    from argparse import _ActionsContainer
+
+    from fruitzoo.grader import Grader
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -27,6 +35,37 @@ def add_columns(parser: ArgumentParser) -> None:
         metavar="NAME=HEADING",
         help="a table's own heading for a column, such as stage=Grade; may be repeated",
     )
+
+
+def add_groups(parser: ArgumentParser) -> None:
+    parser.add_argument("--group-by", metavar="REGEX", help="the part of a file name that photos of one fruit share")
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto uses a GPU if it finds one"
+    )
+
+
+def add_advice(parser: "_ActionsContainer") -> None:
+    parser.add_argument("--prices", metavar="TABLE", help="your price list or history: grade, price_per_kg and date")
+    parser.add_argument("--rules", metavar="YAML", help="your own rules for advice")
+
+
+def advised(grader: "Grader", args: Namespace) -> "Grader":
+    """With the rules and prices that the options name, if it gives advice. Each forecast's back-test is shown."""
+    if not grader.views:
+        return grader
+    from fruitzoo.data.cells import parse_price
+    from fruitzoo.kinds.features import FeaturesGrader
+
+    assert isinstance(grader, FeaturesGrader)
+    asking = getattr(args, "asking", None)
+    grader = grader.advised_by(rules=args.rules, prices=args.prices, asking=parse_price(asking) if asking else None)
+    for stage, price in (grader.adviser.prices or {}).items():
+        if price.forecast:
+            say(f"A kilogram of {grader.adviser.priced} {stage}: now {price.latest:.2f}, {price.forecast}")
+    return grader
 
 
 def add_destination(parser: ArgumentParser) -> None:

@@ -1,7 +1,8 @@
 """Text for terminals and spreadsheets, in which a user's names stay text."""
 
+import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 
 def say(message: str) -> None:
@@ -9,15 +10,21 @@ def say(message: str) -> None:
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def show_notes() -> None:
+    """Say what the library logs: stray files, and the progress of a study."""
+    log = logging.getLogger("fruitzoo")
+    log.handlers, log.propagate = [_Notes()], False
+    log.setLevel(logging.INFO)
+
+
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def inert(cells: Iterable[object]) -> list[object]:
-    """Mark as text the cells that a spreadsheet would run as formulas."""
-    risky = ("=", "+", "-", "@")
-    return [f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(risky) else cell for cell in cells]
 
 
 def line(cells: Sequence[object], widths: Sequence[int]) -> str:

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from fruitzoo.folder import check_destination, write_folder
-from fruitzoo.grader import load
 from fruitzoo.hub import pull
+from fruitzoo.kinds import load
 from fruitzoo_cli import options
 from fruitzoo_cli.output import say
 

@@ -57,7 +57,13 @@ def test_evaluate_names_the_photos_that_it_could_not_score(cli, orchard_folder, 
 
 @pytest.mark.parametrize(
     ("module", "args", "extra"),
-    [("lightning", ["fit"], "train"), ("torch", ["grade", "ripeness-resnet50", "a.jpg"], "train")],
+    [
+        ("lightning", ["fit"], "train"),
+        ("torch", ["grade", "ripeness-resnet50", "a.jpg"], "train"),
+        ("sklearn", ["fit", "--config=mango_gb", "--data.path=x"], "boost"),
+        ("uvicorn", ["serve", "ripeness"], "serve"),
+        ("torch", ["grade", "smolvlm", "a.jpg"], "vlm"),
+    ],
 )
 def test_a_missing_extra_is_one_line_with_the_install_command(python, module, args, extra):
     code = f"""

@@ -8,8 +8,11 @@ import torch
 import yaml
 
 import fruitzoo
+import small
+from fruitzoo.training import Corn, SecondOrder
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+RECIPES = [entry.name for entry in fruitzoo.list_models() if not entry.pretrained]
 TINY = ["--model=Timm", "--model.name=test_resnet", "--model.size=32", "--model.inner_step=SecondOrder"]
 SHORT = ["--data.episodes=2", "--data.copies=1", "--trainer.max_epochs=1"]
 
@@ -111,7 +114,7 @@ def test_a_mistake_is_one_message_and_no_grader(fit, tmp_path, mistake, message)
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("recipe", [entry.name for entry in fruitzoo.list_models() if not entry.pretrained])
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if not name.startswith(("mango", "paper/b", "paper/q"))])
 def test_every_recipe_resolves_by_name(cli, recipe):
     config = yaml.safe_load(cli("fit", "--config", recipe, "--data.path=.", "--print_config").out)
     model = config["model"]["init_args"]
@@ -122,6 +125,37 @@ def test_every_recipe_resolves_by_name(cli, recipe):
     assert model["loss"]["class_path"].endswith("Corn" if recipe.endswith("maoml") else "CrossEntropy")
 
 
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if name.startswith(("paper/b", "paper/q"))])
+def test_every_vlm_row_of_the_paper_builds_with_its_hyperparameters(recipe, cli, vlms, lesson, monkeypatch, tmp_path):
+    built = []
+    monkeypatch.setattr("fruitzoo_cli.lightning.FruitzooCLI.fit", lambda self, **_: built.append(self))
+    weights = vlms["blip2" if "blip2" in recipe else "qwen2_vl"]
+    assert (
+        cli(
+            "fit",
+            "--config",
+            recipe,
+            "--model.weights",
+            weights,
+            "--data.path",
+            lesson(small.EACH, [0]),
+            "--out",
+            tmp_path / "out",
+        ).code
+        == 0
+    )
+    model, trainer, (*_, trains, method) = built[0].model, built[0].trainer, recipe.split("_")
+    batch = built[0].datamodule.batch_size if method == "ft" else trainer.accumulate_grad_batches
+    expected = (7e-4, 2, 10) if trains == "all" else (2e-4, 3, 8) if method == "ft" else (6e-4, 2, 8)
+    assert (model.settings["trains"], model.lr, batch, trainer.max_epochs) == (trains, *expected)
+    assert (type(model.parts[1]) is Corn, type(model.inner_step) is SecondOrder) == (method == "maoml", method != "ft")
+    assert model.settings["name"] in model.published
+
+
 def test_every_config_is_in_the_zoo():
-    names = {path.relative_to(CONFIGS).with_suffix("").as_posix() for path in CONFIGS.rglob("*.yaml")}
+    names = {
+        path.relative_to(CONFIGS).with_suffix("").as_posix()
+        for path in CONFIGS.rglob("*.yaml")
+        if path.parent.name != "studies"
+    }
     assert names <= {entry.name for entry in fruitzoo.list_models()}

@@ -9,7 +9,7 @@ from fruitzoo.scale import STANDARD
 def test_metrics_equal_scikit_learns():
     rng = np.random.default_rng(0)
     truth, guess = rng.choice([0, 1, 3, 4], 200), rng.choice([0, 1, 3], 200)
-    ours = measure([Outcome(STANDARD, t, g, g == 0, True, 2) for t, g in zip(truth, guess, strict=True)])
+    ours = measure([Outcome(STANDARD, t, g, g == 0, True, 2, 0.9, None) for t, g in zip(truth, guess, strict=True)])
     assert ours.accuracy == metrics.accuracy_score(truth, guess)
     assert ours.mean_stage_error == metrics.mean_absolute_error(truth, guess)
     assert ours.quadratic_kappa == pytest.approx(
@@ -24,10 +24,15 @@ def test_metrics_equal_scikit_learns():
 
 
 def test_steps_are_counted_on_each_fruits_own_scale():
-    ours = measure([Outcome(STANDARD, 0, 2, True, True, 1), Outcome(("green", "yellow"), 0, 1, True, True, 1)])
+    ours = measure(
+        [
+            Outcome(STANDARD, 0, 2, True, True, 1, 0.9, None),
+            Outcome(("green", "yellow"), 0, 1, True, True, 1, 0.9, None),
+        ]
+    )
     assert (ours.within_one, ours.mean_stage_error) == (0.5, 1.5)
     assert [s.stage for s in ours.stages] == ["unripe", "ripe", "green", "yellow"]
 
 
 def test_kappa_is_undefined_with_one_stage():
-    assert measure([Outcome(STANDARD, 1, 1, False, True, 1)]).quadratic_kappa is None
+    assert measure([Outcome(STANDARD, 1, 1, False, True, 1, 0.9, None)]).quadratic_kappa is None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fruitzoo.sample import Sample
 from fruitzoo.scale import Scale
 
 
@@ -18,6 +19,8 @@ class Outcome(NamedTuple):
     graded: bool
     covered: bool  # `plausible` held the truth
     plausible_width: int
+    confidence: float
+    sample: Sample
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,23 @@
+"""`fruitzoo audit`"""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from fruitzoo.evaluation.audit import audit
+from fruitzoo_cli import options
+from fruitzoo_cli.output import printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_data(parser)
+    options.add_groups(parser)
+    parser.add_argument("--format", choices=["table", "json"], default="table")
+
+
+def run(args: Namespace) -> int:
+    findings = audit(args.data, group_by=args.group_by, columns=dict(args.columns))
+    if args.format == "json":
+        print(json.dumps({"findings": [vars(finding) for finding in findings]}, indent=2))
+    else:
+        print(*[printable(f"{f.code:12}{f.message}") for f in findings] or ["No shortcut was found."], sep="\n")
+    return 0

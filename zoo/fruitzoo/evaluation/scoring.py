@@ -1,0 +1,157 @@
+"""Score a grader on labelled photos."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+import msgspec
+
+from fruitzoo import scale as scales
+from fruitzoo.card import FeaturesCard, NetworkCard
+from fruitzoo.data.labelled import Labelled, of_fruit, rank, read_labelled
+from fruitzoo.data.splits import in_split
+from fruitzoo.errors import FruitzooError, some_of
+from fruitzoo.evaluation.metrics import Metrics, Outcome, measure
+from fruitzoo.grader import Grader
+from fruitzoo.mango.table import Specimen, read_specimens
+from fruitzoo.progress import track
+from fruitzoo.results import Result
+from fruitzoo.sample import Sample
+from fruitzoo.scale import Scale
+from fruitzoo.seen import marks, stored_marks
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every sample that got an answer is scored, whatever its status. `errors` are the others.
+
+    `mean_accuracy` (over fruits), `overall` and `fruits` are of the first target.
+    """
+
+    grader: str
+    mean_accuracy: float
+    overall: Metrics
+    fruits: dict[str, Metrics]
+    targets: dict[str, Metrics]
+    trained_on: int  # scored samples that the grader had learned from
+    errors: list[Result]
+    outcomes: dict[str, list[Outcome]] = field(repr=False)  # by the names in `parts`
+
+    def parts(self) -> dict[str, Metrics]:
+        """Each target where there are several, and otherwise each fruit."""
+        return self.targets if len(self.targets) > 1 else self.fruits
+
+    def warning(self) -> str | None:
+        message = f"{self.trained_on} of the {self.overall.photos} scored samples were in the grader's training data"
+        return f"{message}, so these scores are too high. Score it on others." if self.trained_on else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.to_builtins({name: value for name, value in vars(self).items() if name != "outcomes"})
+
+
+def evaluate(
+    grader: Grader,
+    data: str | os.PathLike[str],
+    *,
+    split: str | None = None,
+    fruit: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Evaluation:
+    """Score `grader` on the `test` split of `data`, or on all of it if it has no splits.
+
+    Args:
+        split: Another split to score, or "all".
+        fruit: The fruit of photos that name none, or the one to take from data of several.
+        columns: The table's own heading for a column, such as `{"stage": "Grade"}`.
+    """
+    card = grader.card
+    features = isinstance(card, FeaturesCard)
+    found: list[Any] = (
+        read_specimens(data, card.views, list(card.targets), columns)
+        if features
+        else read_labelled(data, columns=columns)
+    )
+    if split not in (None, "all") and found[0].split is None:
+        raise FruitzooError(f"{data} has no splits, so none is named {split!r}. Add a split column.")
+    if split != "all":
+        found = in_split(found, split or "test")
+    if features:
+        return score_specimens(grader, found)
+    return score(grader, of_fruit(found, fruit) if fruit else found)
+
+
+def score(grader: Grader[NetworkCard], photos: Sequence[Labelled]) -> Evaluation:
+    card = grader.card
+    rulers = {name: _ruler(stages, card) for name, stages in card.scales().items()}
+    every_stage = tuple(dict.fromkeys(stage for ruler in rulers.values() for stage in ruler))
+    for photo in photos:  # refuse a wrong label before any grading
+        rank(photo, every_stage)
+
+    def truth(place: int, result: Result, target: str) -> tuple[Scale, int]:
+        ruler = rulers.get(str(result.fruit), _ruler(card.scale, card))
+        return ruler, rank(photos[place], ruler)
+
+    return _evaluation(grader, [photo.sample for photo in photos], truth)
+
+
+def score_specimens(grader: Grader[FeaturesCard], specimens: Sequence[Specimen]) -> Evaluation:
+    targets = grader.card.targets
+    ranks = {name: [one.rank(name, t.scale, t.source_names) for one in specimens] for name, t in targets.items()}
+    return _evaluation(
+        grader, [one.sample for one in specimens], lambda place, _, name: (targets[name].scale, ranks[name][place])
+    )
+
+
+def _evaluation(
+    grader: Grader, samples: Sequence[Sample], truth: Callable[[int, Result, str], tuple[Scale, int]]
+) -> Evaluation:
+    by_target: dict[str, list[Outcome]] = defaultdict(list)
+    by_fruit: dict[str, list[Outcome]] = defaultdict(list)
+    errors, seen, trained_on = [], stored_marks(grader.contents), 0
+    results: Iterable[Result] = track(grader.stream(samples), "Grading", len(samples))
+    for place, (sample, result) in enumerate(zip(samples, results, strict=True)):
+        if result.grade is None:
+            errors.append(result)
+            continue
+        trained_on += bool(seen and seen & marks(sample))
+        for target, grade in result.grades.items():
+            scale, stage = truth(place, result, target)
+            covered = scale[stage] in grade.plausible
+            by_target[target].append(
+                Outcome(
+                    scale,
+                    stage,
+                    scale.index(grade.label),
+                    grade.sure,
+                    covered,
+                    len(grade.plausible),
+                    grade.confidence,
+                    sample,
+                )
+            )
+        by_fruit[str(result.fruit)].append(by_target[next(iter(result.grades))][-1])
+    if not by_fruit:
+        raise FruitzooError(
+            f"No photo could be read: {some_of([f'{e.id}: {e.problems[0].message}' for e in errors], 2, ' ')}"
+        )
+
+    fruits = {name: measure(by_fruit[name]) for name in sorted(by_fruit)}
+    targets = {name: measure(outcomes) for name, outcomes in by_target.items()}
+    return Evaluation(
+        grader=grader.id,
+        mean_accuracy=fmean(metrics.accuracy for metrics in fruits.values()),
+        overall=next(iter(targets.values())),
+        fruits=fruits,
+        targets=targets,
+        trained_on=trained_on,
+        errors=errors,
+        outcomes=dict(by_target if len(targets) > 1 else by_fruit),
+    )
+
+
+def _ruler(stages: Scale, card: NetworkCard) -> Scale:
+    """The whole scale that a head's stages lie on, so that a stage it lacks still counts as a step."""
+    return next(scale for scale in (card.scale, scales.STANDARD, stages) if scales.lies_on(stages, scale))

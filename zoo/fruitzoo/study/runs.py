@@ -1,0 +1,178 @@
+"""One run of a ripeness study: train on some fruits, and answer for others."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import Trainer, seed_everything
+from msgspec import Struct
+
+from fruitzoo.errors import Diverged, FruitzooError
+from fruitzoo.head import log_softmax
+from fruitzoo.models import BACKBONES
+from fruitzoo.models.vlm.in_context import Asker
+from fruitzoo.study.plan import Backbone, Data, Method, Point, Setting
+from fruitzoo.training import Corn, CrossEntropy, FruitData, GraderModule, SecondOrder
+from fruitzoo.training.episodes import Episode, Pool, as_taken
+from fruitzoo.training.runtime import choose_device
+from fruitzoo.wording import PROMPT
+
+_AT_ONCE = 64
+
+
+class Outcome(Struct):
+    """`answers` holds, for each setting, the probabilities of the test photos by their place in the data."""
+
+    answers: dict[Setting, dict[int, list[float]]]
+    validation: float | None = None  # accuracy, never on a fruit that was left out; None if it diverged
+
+
+class Photos:
+    """The data, and the fixed parts of it that validate and test."""
+
+    def __init__(self, config: Data) -> None:
+        self.config = config
+        half = config.shots // 2
+        self.data = FruitData(
+            config.path,
+            config.scale,
+            fruits=config.fruits,
+            group_by=config.group_by,
+            columns=config.columns,
+            copies=config.copies,
+            shots=half,
+            queries=config.shots - half,
+        )
+        self.data.seed = 0
+        self.data.read(32)  # which settles the splits
+        self.pools = self.data.pools()
+        self.fruits = [pool.fruit for pool in self.pools]
+        self.validation = {fruit: self._some("val", fruit, config.validation_shots) for fruit in self.fruits}
+        self.test = {fruit: self._some("test", fruit, config.test_shots) for fruit in self.fruits}
+        if untested := [fruit for fruit in self.fruits if not len(self.test[fruit])]:
+            raise FruitzooError(f"A study needs test photos, and {untested[0]} has none. Add a split column.")
+
+    def training(self, seed: int) -> dict[str, np.ndarray]:
+        """Each fruit's few labelled photos."""
+        rng = np.random.default_rng(seed)
+        return {pool.fruit: pool.draw(self.config.shots, 0, rng)[0] for pool in self.pools}
+
+    def _some(self, split: str, fruit: str, shots: int | None) -> np.ndarray:
+        places = np.flatnonzero((self.data.splits == split) & (self.data.fruits == fruit))
+        if shots is None or not len(places):
+            return places
+        pool = Pool(fruit, places, self.data.ranks[places], self.data.groups[places])
+        return np.sort(pool.draw(shots, 0, np.random.default_rng(0))[0])
+
+
+class Runner:
+    """Runs on one backbone. They share its frozen part, and all that the frozen part has computed."""
+
+    def __init__(self, spec: Backbone, photos: Photos, accelerator: str) -> None:
+        if spec.backbone not in BACKBONES:
+            raise FruitzooError(f"There is no backbone {spec.backbone}. Choose from {', '.join(map(str, BACKBONES))}.")
+        self.spec, self.photos, self.data, self.accelerator = spec, photos, photos.data, accelerator
+        self.family: Any = BACKBONES[spec.backbone]
+        self._tokens: dict[int, np.ndarray] = {}
+
+    @property
+    def can_be_asked(self) -> bool:
+        return hasattr(self.family, "towers")
+
+    @cached_property
+    def _template(self) -> GraderModule:
+        return self._build(self.spec.settings)
+
+    def _build(self, settings: dict[str, Any]) -> GraderModule:
+        seed_everything(0, verbose=False)
+        try:
+            module = self.family(**settings)
+        except TypeError as error:
+            raise FruitzooError(f"The settings of {self.spec.backbone} are wrong: {error}") from error
+        self.data.seed = 0
+        self.data.read(module.parts[0].size)
+        self.data.outputs_of(module.parts[0].frozen)
+        return module
+
+    def train(self, method: Method, point: Point, seed: int, left_out: str | None) -> Outcome:
+        meta = method in ("MAML", "MAOML")
+        grid = self.spec.meta_learning if meta else self.spec.fine_tuning
+        step = SecondOrder(point.inner_lr, grid.inner_steps)
+        module = self._template.twin(
+            Corn() if method in ("FT-CORN", "MAOML") else CrossEntropy(), step if meta else None, point.lr
+        )
+        training = self.photos.training(seed)
+        taught = [fruit for fruit in training if fruit != left_out]
+        self.data.seed, self.data.batch_size = seed, grid.batch
+        self.data.splits = np.full(len(self.data.photos), "other")
+        self.data.splits[np.concatenate([training[fruit] for fruit in taught])] = "train"
+        trainer = Trainer(
+            accelerator=self.accelerator,
+            devices=1,
+            max_epochs=point.epochs,
+            accumulate_grad_batches=grid.batch if meta else 1,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        try:
+            trainer.fit(module, self.data)
+        except Diverged:
+            return Outcome({})
+        module.to(trainer.strategy.root_device).eval()
+        module.inner_step = step
+
+        def answer(fruit: str, places: np.ndarray, adapts: bool) -> np.ndarray:
+            support = as_taken(training[fruit] if adapts else places[:0])
+            parts = np.array_split(as_taken(places), -(-len(places) // _AT_ONCE))
+            return np.nan_to_num(
+                np.concatenate([module.probabilities(Episode(fruit, support, part)) for part in parts])
+            )
+
+        adapts: dict[Setting, bool] = (
+            {"few-shot": meta} if left_out is None else {"zero-shot": False, "new-fruit": True}
+        )
+        hits = [
+            (answer(fruit, places, adapting).argmax(1) == self.data.ranks[places]).mean()
+            for adapting in adapts.values()
+            for fruit in taught
+            if len(places := self.photos.validation[fruit])
+        ]
+        tested = taught if left_out is None else [left_out]
+        answers = {
+            setting: self._by_place(tested, [answer(fruit, self.photos.test[fruit], adapting) for fruit in tested])
+            for setting, adapting in adapts.items()
+        }
+        return Outcome(answers, float(np.mean(hits)) if hits else 0.0)
+
+    @cached_property
+    def _asker(self) -> Asker:
+        module: Any = self._build({**self.spec.settings, "trains": "head"})
+        device = choose_device("cpu" if self.accelerator == "cpu" else "auto")
+        return Asker(module.encoder.towers, self.spec.settings.get("prompt", PROMPT), device)
+
+    def ask(self, fruit: str, seed: int | None) -> Outcome:
+        """In context: with the seed's labelled photos in the prompt or, with no seed, none."""
+        asker, scale = self._asker, self.data.scale
+        shown = [] if seed is None else self.photos.training(seed)[fruit].tolist()
+        score = asker.scorer(fruit, scale, [(self._features(place), scale[self.data.ranks[place]]) for place in shown])
+        scores = np.concatenate([score(self._features(place)[None]) for place in self.photos.test[fruit]])
+        answers = self._by_place([fruit], [np.exp(log_softmax(np.where(self.data.present(fruit), scores, -np.inf)))])
+        return Outcome({"zero-shot": answers} if seed is None else {"few-shot": answers, "new-fruit": answers})
+
+    def done_asking(self) -> None:
+        """Free its model, before training loads another."""
+        vars(self).pop("_asker", None)
+        torch.cuda.empty_cache()
+
+    def _features(self, place: int) -> np.ndarray:
+        if place not in self._tokens:
+            self._tokens[place] = self._asker.features(np.array(self.data.pixels[place : place + 1]))[0]
+        return self._tokens[place]
+
+    def _by_place(self, fruits: Sequence[str], rows: Sequence[np.ndarray]) -> dict[int, list[float]]:
+        places = np.concatenate([self.photos.test[fruit] for fruit in fruits])
+        return dict(zip(places.tolist(), np.concatenate(rows).astype(float).round(6).tolist(), strict=True))
