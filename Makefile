@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint check-install
+.PHONY: demo test test-gpu lint check-install
 
 demo: $(VENV)/.base ## Teach a fruit and grade with it. DATA=folder uses your photos, and SCALE=a,b,c your stages
 	$(BIN)/python examples/demo.py $(if $(DATA),"$(DATA)") $(if $(SCALE),--scale "$(SCALE)")
 
 test: $(VENV)/.dev ## Tests on real photos run too if FRUITZOO_DATA is set
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-gpu: $(VENV)/.dev ## Needs an NVIDIA GPU
+	$(BIN)/pip install --quiet --editable ".[tensorrt]"
+	$(BIN)/pytest -m gpu
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -56,10 +56,10 @@ def onnx_baseline(scratch: Path) -> Pipeline:
     return run
 
 
-class _Photos(Dataset):
-    def __init__(self, paths: Sequence[str]) -> None:
+class Photos(Dataset):
+    def __init__(self, paths: Sequence[str], size: int = SIZE) -> None:
         self.paths = paths
-        steps = [transforms.Resize((SIZE, SIZE)), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
+        steps = [transforms.Resize((size, size)), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
         self.transform = transforms.Compose(steps)
 
     def __len__(self) -> int:
@@ -74,6 +74,6 @@ def timm_baseline(workers: int) -> Pipeline:
 
     @torch.inference_mode()
     def run(paths: Sequence[str]) -> list[torch.Tensor]:
-        return [network(batch) for batch in DataLoader(_Photos(paths), batch_size=8, num_workers=workers)]
+        return [network(batch) for batch in DataLoader(Photos(paths), batch_size=8, num_workers=workers)]
 
     return run

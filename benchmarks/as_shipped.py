@@ -11,19 +11,19 @@ from benchmarks import data_folder, print_header, print_row
 from fruitzoo import Grader, Sample
 from fruitzoo.data.labelled import Labelled, of_fruit, read_labelled
 from fruitzoo.data.splits import in_split
-from fruitzoo.data.tables import read_table
-from fruitzoo.evaluation import score
+from fruitzoo.evaluation.scoring import score
+from fruitzoo.mango.table import read_specimens
 
 
 def harumanis(data: Path) -> list[Labelled]:
     """Its colour classes are P for green and K for yellow. A row whose photo is missing is left out."""
-    headings = {"path": "Fruit No", "stage": "Color_K-Yellow_P_Green"}
-    photos = []
-    for row in read_table(data / "harumanis/Harumanis_mango_weight_grade.xlsx", list(headings), [], headings):
-        if (path := data / "harumanis/images" / row.cells["path"]).exists():
-            stage = {"P": "unripe", "K": "ripe"}[row.cells["stage"]]
-            photos.append(Labelled(Sample([path], fruit="mango"), stage, group=path.stem.rstrip("ab")))
-    return photos
+    names = {"P": "unripe", "K": "ripe"}
+    return [
+        Labelled(Sample([photo], fruit="mango"), names[one.labels["ripeness"]], one.group)
+        for one in read_specimens(data / "harumanis", targets=["ripeness"])
+        for photo in one.sample.photos
+        if Path(photo).exists()
+    ]
 
 
 def report(name: str, grader: Grader, photos: list[Labelled]) -> None:

@@ -1,10 +1,37 @@
-"""Test photos as they would look in other light, or in another scene."""
+"""Test photos as they would look in other light, in another scene, or spoiled."""
+
+import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 from scipy import ndimage
+from skimage import color, filters
 
 _BLUE = (40, 80, 160)
+
+# By the code of the problem that each should be given.
+SPOILED = {
+    "blur": lambda photo: photo.filter(ImageFilter.GaussianBlur(0.02 * min(photo.size))),
+    "too_dark": lambda photo: photo.point(lambda level: level // 4),
+    "too_bright": lambda photo: photo.point(lambda level: min(255, level * 5 // 2)),
+}
+
+
+def saved_again(photo: Image.Image) -> bytes:
+    photo.resize((photo.width * 3 // 5, photo.height * 3 // 5)).save(file := io.BytesIO(), "JPEG", quality=70)
+    return file.getvalue()
+
+
+def other_sheet(
+    photo: Image.Image, rng: np.random.Generator, colour: tuple[int, int, int] | None = None
+) -> Image.Image:
+    """A mango cut out by Otsu's threshold on its chroma, and laid on a pale sheet of another shade and tint."""
+    small = color.rgb2lab(photo.reduce(2))[..., 1:]
+    chroma = np.linalg.norm(small - np.median(small, (0, 1)), axis=2)
+    parts, _ = ndimage.label(chroma > 0.6 * filters.threshold_otsu(chroma))
+    fruit = ndimage.binary_fill_holes(parts == np.bincount(parts.ravel())[1:].argmax() + 1)
+    sheet = colour or tuple((rng.uniform(160, 235) * rng.uniform(0.95, 1.05, 3)).astype(int))
+    return Image.composite(photo, Image.new("RGB", photo.size, sheet), Image.fromarray(fruit).resize(photo.size))
 
 
 def other_light(photo: Image.Image, rng: np.random.Generator) -> Image.Image:

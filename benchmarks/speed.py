@@ -5,36 +5,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from scripts.build_zoo import fit
 
 import fruitzoo
-from benchmarks import data_folder, print_header, print_row
+from benchmarks import alternatives, data_folder, print_header, print_row, race
 from fruitzoo.data.inputs import walk
 from fruitzoo.scale import STANDARD
 from fruitzoo.threads import cores
-from fruitzoo_export import to_onnx
-
-# isort: split
-from benchmarks import alternatives  # after fruitzoo, which turns ONNX Runtime's telemetry off
-
-ROUNDS = 5
-
-
-def race(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """Each job's median seconds. They take turns, after a round to warm up, so that noise falls on all alike."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(1 + ROUNDS):
-        for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
-    return {name: median(seconds[1:]) for name, seconds in times.items()}
+from fruitzoo_export.onnx import to_onnx
 
 
 def same_network(data: Path, scratch: Path) -> fruitzoo.Grader:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install a wheel, then the last commit, with no extras, and use each from outside the checkout.
+# Install as a packing line would, from a folder of wheels, and then from git. Use each from outside the checkout.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -8,14 +8,24 @@ cd "$scratch"
 
 "${PYTHON:-python3}" -m venv venv
 PATH="$scratch/venv/bin:$PATH"
-pip wheel --quiet --no-deps --wheel-dir . "$checkout"
+pip wheel --quiet --wheel-dir wheels "$checkout[serve]"
+pip install --quiet --no-index --find-links wheels "fruitzoo[serve]"
+python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch was installed")'
+test -f venv/lib/python*/site-packages/fruitzoo_cli/shipped/paper/resnet50_maoml.yaml
 
-for source in ./fruitzoo-*.whl "git+file://$checkout"; do
-    pip install --quiet "$source"
-    python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch was installed")'
-    test -f venv/lib/python*/site-packages/fruitzoo_cli/configs/paper/resnet50_maoml.yaml
+(
+    export HOME=/dev/null HF_HUB_OFFLINE=1 # a home that not even root can write to
     python "$checkout/examples/demo.py" --out demo >/dev/null
-    fruitzoo grade demo/grader demo/drawn/plum/ripe --format jsonl | grep -c '"label": "ripe"' >/dev/null
-    pip uninstall --quiet --yes fruitzoo
-    echo "$source grades."
-done
+    fruitzoo export demo/grader --precision fp16 --data demo/drawn --out half >/dev/null
+    fruitzoo export half --to triton --out triton >/dev/null
+    fruitzoo evaluate half demo/drawn --report report.html >/dev/null
+    fruitzoo bench mango --seconds 0.2 >/dev/null
+    python -c 'import fruitzoo_export.int8'
+    python "$checkout/examples/serve_and_grade.py" half demo/drawn/plum/ripe/5.jpg | grep -c '^ripe ' >/dev/null
+)
+echo "On $(python --version), the wheel teaches, grades, exports and serves."
+
+pip uninstall --quiet --yes fruitzoo
+pip install --quiet "git+file://$checkout"
+fruitzoo grade half demo/drawn/plum/ripe --format jsonl | grep -c '"label": "ripe"' >/dev/null
+echo "An install from git grades."

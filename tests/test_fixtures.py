@@ -1,0 +1,35 @@
+"""Graders of every released format keep opening, and keep their answers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import fruitzoo
+from fruitzoo.runtimes.pytorch import open_runtime
+
+FORMATS = sorted(Path(__file__).with_name("fixtures").iterdir())
+
+
+@pytest.mark.parametrize("kind", ["network", "prompted", "features"])
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_stored_grader_keeps_its_answers(folder, kind):
+    grader = fruitzoo.load(folder / kind)
+    (result,) = grader.grade(
+        fruitzoo.Sample([folder / f"{view}.png" for view in grader.views or ["front"]], weight_g=450)
+    )
+    expected = json.loads((folder / "answers.json").read_text())[kind]
+    assert {target: grade.probabilities for target, grade in result.grades.items()} == {
+        target: pytest.approx(shares, abs=2e-3) for target, shares in expected.items()
+    }
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_its_trained_weights_and_examples_still_serve(folder, lesson):
+    grader = fruitzoo.load(folder / "network")
+    (expected,) = grader.grade(folder / "front.png")
+    grader.runtime = open_runtime(grader.contents, "cpu")
+    assert grader.grade(folder / "front.png")[0].grade.probabilities == pytest.approx(
+        expected.grade.probabilities, abs=2e-3
+    )
+    assert grader.adapt(lesson({"bad": "bad"}, [6])).card.fruits["plum"].photos == (2, 2, 2, 2, 3)
