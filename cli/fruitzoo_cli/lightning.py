@@ -134,6 +134,8 @@ class FruitzooCLI(LightningCLI):
         self.datamodule.read(self.model.parts[0].size)
         if self.trainer.is_global_zero:
             self._start_run()
+            for finding in self.datamodule.findings:  # while there is still time to stop
+                say(f"Warning: {finding}")
         with redirect_stdout(sys.stderr):
             self.trainer.fit(**kwargs)
         if not self.trainer.is_global_zero:

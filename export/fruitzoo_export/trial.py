@@ -19,7 +19,8 @@ from fruitzoo.errors import FruitzooError, some_of
 from fruitzoo.folder import ENGINE, GRAPH, GRAPH_DATA, WEIGHTS
 from fruitzoo.grader import Grader
 from fruitzoo.hub import trunk_size
-from fruitzoo.mango.table import complete, read_specimens
+from fruitzoo.mango.specimen import complete
+from fruitzoo.mango.table import read_specimens
 from fruitzoo.progress import track
 from fruitzoo.results import Result
 from fruitzoo.sample import Sample

@@ -103,7 +103,7 @@ def test_an_earlier_grader_or_run_is_never_replaced_unasked(fit, tmp_path):
         ("--model.lr=1e30", "diverged"),
         ("--model.lr=-1", "lr"),
         ("--trainer.accelerator=abacus", "invalid accelerator"),
-        ("--model.name=resnet50", "fruitzoo: model.safetensors of timm/resnet50.a1_in1k is not in the cache"),
+        ("--model.name=resnet50", "fruitzoo: timm/resnet50.a1_in1k is not in the cache"),
         ("--config=nothing", "neither a config file nor a recipe"),
     ],
 )

@@ -16,8 +16,9 @@ _GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
 
 
 def spelling(name: str) -> str:
-    """What is left of a name without case and spacing: "Early Ripe" and "early_ripe" agree."""
-    return _GAP.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+    """What is left of a name without case and spacing: "Early Ripe" and "early_ripe" agree, as do "2.0" and "2"."""
+    plain = unicodedata.normalize("NFKC", name).strip().casefold()
+    return _GAP.sub("", re.sub(r"^(\d+)[.,]0$", r"\1", plain))
 
 
 def find(name: str, names: Iterable[str]) -> str | None:

@@ -19,6 +19,7 @@ def column(*cells):
         *((text, None, 1200) for text in ("1,200 kg", "1.200kg", "1,200 g", "1.200 g", "1 200 g")),
         ("450", "g", 450),
         ("0,45", "kg", 450),
+        ("4.5E-01", "kg", 450),
         ("0.45kg", "g", 450),
     ],
 )
@@ -35,7 +36,7 @@ def test_a_bare_or_impossible_weight_is_refused(text):
 @pytest.mark.parametrize(
     ("cells", "prices"),
     [
-        (["12.50", "12,5", "RM 12.50", "Rs. 12.50", "12,50 €", "$12.50", "Rs.12.50"], [12.5] * 7),
+        (["12.50", "12,5", "RM 12.50", "Rs. 12.50", "12,50 €", "$12.50", "Rs.12.50", "12.50 MYR/kg"], [12.5] * 8),
         (["1,234.50", "1,300", "1.300"], [1234.5, 1300, 1.3]),
         (["1.234,50", "1.300", "1 300"], [1234.5, 1300, 1300]),
     ],
@@ -44,7 +45,7 @@ def test_a_column_tells_its_decimal_mark(cells, prices):
     assert prices_in(*column(*cells)) == prices
 
 
-@pytest.mark.parametrize("cell", ["15.000", "-3", "(3.00)", "", "ask", "0"])
+@pytest.mark.parametrize("cell", ["15.000", "-3", "(3.00)", "", "ask", "0", "1.2k", "5/lb"])
 def test_a_doubtful_price_names_its_row(cell):
     with pytest.raises(FruitzooError, match=r"t\.csv, row 3"):
         prices_in(*column("12", cell))

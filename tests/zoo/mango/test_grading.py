@@ -11,7 +11,8 @@ from PIL import Image
 import fruitzoo
 from fruitzoo import Sample
 from fruitzoo.drawn import draw_fruit
-from fruitzoo.mango.table import complete, read_specimens
+from fruitzoo.mango.specimen import complete
+from fruitzoo.mango.table import read_specimens
 
 
 @pytest.fixture(scope="module")

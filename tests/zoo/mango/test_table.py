@@ -2,7 +2,9 @@ import openpyxl
 import pytest
 
 from fruitzoo import FruitzooError
-from fruitzoo.mango.table import by_view, complete, read_specimens
+from fruitzoo.mango.specimen import complete
+from fruitzoo.mango.table import read_specimens
+from fruitzoo.mango.views import by_view
 
 TARGETS = ["ripeness", "grade"]
 
@@ -50,6 +52,12 @@ def test_a_row_that_cannot_be_used_is_named(text, cause, tmp_path):
         read_specimens(tmp_path / "t.csv", targets=["grade"])
 
 
+def test_a_grade_is_found_as_a_spreadsheet_or_the_source_spells_it(tmp_path):
+    (tmp_path / "t.csv").write_text("front,back,ripeness,grade\na.jpg,b.jpg,k,2.0")
+    (one,) = read_specimens(tmp_path / "t.csv", targets=TARGETS)
+    assert (one.rank("grade", ("P", "1", "2"), {}), one.rank("ripeness", ("unripe", "ripe"), {"ripe": "K"})) == (2, 1)
+
+
 def test_files_are_paired_by_name_and_none_is_lost():
     files = ["7a.jpg", "7B.jpg", "x_back.png", "x_front.png", "papaya.jpg", "7a.png"]
     assert [sample.photos for sample in by_view(files, ["front", "back"])] == [
@@ -67,3 +75,12 @@ def test_harumanis_is_read_as_it_is_and_each_odd_file_is_named_once(real, cli, c
     assert (len(specimens), len({one.run for one in specimens})) == (272, 7)
     odd = ["149b.jpg", "167b.jpg", "167.jpg", "73b - Copy.jpg", "275a.jpg", "275b.jpg", "276a.jpg", "276b.jpg"]
     assert ([notes.count(name) for name in odd], notes.count("\n")) == ([1] * 8, 8)
+
+
+def test_a_folder_with_two_tables_of_fruits_is_ambiguous_unless_one_is_its_manifest(tmp_path):
+    for name in ("monday", "tuesday"):
+        (tmp_path / f"{name}.csv").write_text(f"front,back,id\na.jpg,b.jpg,{name}")
+    with pytest.raises(FruitzooError, match=r"several tables of fruits: monday\.csv, tuesday\.csv"):
+        read_specimens(tmp_path)
+    (tmp_path / "tuesday.csv").rename(tmp_path / "Manifest.csv")
+    assert read_specimens(tmp_path)[0].sample.id == "tuesday"

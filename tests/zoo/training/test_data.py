@@ -1,7 +1,6 @@
 import shutil
 
 import numpy as np
-import pytest
 
 import small
 from fruitzoo.training.episodes import Pool
@@ -26,8 +25,8 @@ def test_no_stage_loses_its_only_photo_to_validation(lesson):
 def test_a_copy_across_the_split_is_reported(drawn, tmp_path):
     copy = shutil.copytree(drawn, tmp_path / "data")
     shutil.copy(copy / "plum/ripe/0.jpg", copy / "plum/ripe/6.jpg")
-    with pytest.warns(UserWarning, match=r"two splits: .*ripe/0\.jpg, .*ripe/6\.jpg"):
-        small.data(copy).read(32)
+    (data := small.data(copy)).read(32)
+    assert ["two splits: ripe/0.jpg and ripe/6.jpg" in finding for finding in data.findings] == [True]
 
 
 def test_episodes_take_turns_between_fruits_and_change_each_epoch(drawn):

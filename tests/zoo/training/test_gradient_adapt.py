@@ -42,6 +42,6 @@ def test_they_take_one_fruit(pears, drawn):
 def test_too_long_a_step_never_raises_the_loss():
     network = Network(small.tiny("neck").parts[0], Corn(), 3).eval()
     task = small.task(network)
-    learners = [descend(network.learner(), Corn(), task.support, task.support_ranks, 1e4, n) for n in range(4)]
+    learners = [descend(network, task.support, task.support_ranks, 1e4, n) for n in range(4)]
     losses = [Corn()(learner(task.support), task.support_ranks).item() for learner in learners]
     assert losses == sorted(set(losses), reverse=True)

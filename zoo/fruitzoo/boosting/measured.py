@@ -16,7 +16,8 @@ from fruitzoo.data.splits import for_training
 from fruitzoo.errors import FruitzooError
 from fruitzoo.evaluation.audit import Audit
 from fruitzoo.mango.sight import Sight, features_of, sight_of
-from fruitzoo.mango.table import Specimen, complete, read_specimens
+from fruitzoo.mango.specimen import Specimen, complete
+from fruitzoo.mango.table import read_specimens
 from fruitzoo.progress import track
 from fruitzoo.sample import Sample
 from fruitzoo.scale import Scale

@@ -53,7 +53,7 @@ def learn_limits(pairs: Sequence[tuple[Quality, Quality]]) -> Quality:
     )
     good, spoiled = np.quantile(photos, 0.01, 0), np.quantile(copies, 0.97, 0)
     # A few photos seldom include the worst that a good one can be, so stay nearer to the copies.
-    limits = np.minimum(spoiled + (good - spoiled) * [0.15, 0.3, 0.5, 0.3], 0.85 * good)
+    limits = np.minimum(spoiled + (good - spoiled) * [0.15, 0.3, 0.5, 0.3], good * [0.85, 0.85, 0.95, 0.85])
     return Quality(*limits.tolist())
 
 

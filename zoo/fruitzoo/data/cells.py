@@ -15,6 +15,8 @@ _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{2}|\d{4})\b")
 def _number(text: str, decimal: str | None) -> float | None:
     """`decimal` is the mark to assume where three digits follow the only one. Returns None if it is no number."""
     text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", text)
+    if re.fullmatch(r"\d([.,]\d+)?[eE][+-]\d\d", text):  # a spreadsheet's scientific format
+        return float(text.replace(",", "."))
     if not re.fullmatch(r"[\d.,]*\d", text):
         return None
     marks = re.findall("[.,]", text)
@@ -52,7 +54,7 @@ def parse_price(text: str, decimal: str | None = None) -> float:
 
 
 def _without_currency(text: str) -> str:
-    return re.sub(r"^([^\W\d]+\.|[^\d.,(−-]+)\s*|[^\d.,]+$", "", text.strip())
+    return re.sub(r"^([^\W\d]+\.|[^\d.,(−-]+)\s*|\s*([^\W\d]{2,3}\.?|[^\w.,)%])?\s*(/\s*kg)?$", "", text.strip())
 
 
 def prices_in(rows: Sequence[Row], column: str) -> list[float]:

@@ -16,7 +16,8 @@ from fruitzoo.data.splits import in_split
 from fruitzoo.errors import FruitzooError, some_of
 from fruitzoo.evaluation.metrics import Metrics, Outcome, measure
 from fruitzoo.grader import Grader
-from fruitzoo.mango.table import Specimen, read_specimens
+from fruitzoo.mango.specimen import Specimen
+from fruitzoo.mango.table import read_specimens
 from fruitzoo.progress import track
 from fruitzoo.results import Result
 from fruitzoo.sample import Sample

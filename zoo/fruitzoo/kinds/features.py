@@ -18,7 +18,8 @@ from fruitzoo.folder import Contents
 from fruitzoo.grader import Grader
 from fruitzoo.mango.advice import Adviser, read_adviser
 from fruitzoo.mango.sight import fuse, sight_of
-from fruitzoo.mango.table import by_view, read_specimens
+from fruitzoo.mango.table import read_specimens
+from fruitzoo.mango.views import by_view
 from fruitzoo.photos import read_photo
 from fruitzoo.results import Problem, Redo, Result
 from fruitzoo.runtimes import Device

@@ -43,16 +43,17 @@ class View:
 
 
 def look_at(pixels: np.ndarray) -> View:
-    """From square pixels. All is measured in the log of the pixels, where a change of light is a sum."""
+    """From square pixels. Colour is measured in the log of the pixels, where a change of light is a sum."""
     photo = Image.fromarray(pixels)
     small = np.asarray(photo.resize((_GRID, _GRID), Image.Resampling.BOX)).reshape(-1, 3)
-    log = np.log(small + np.float32(4))
-    sheet = np.median(log[_SHEET], 0)
-    tints = log - sheet
-    tints -= (tints @ np.full(3, 1 / 3, np.float32))[:, None]  # a shadow has the sheet's own tint, and so is not fruit
-    unlike = np.sqrt(np.einsum("ij,ij->i", tints, tints)) * (_EDGE < 0.94)
-    fruit = np.clip(unlike / max(0.1, 0.2 * np.quantile(unlike[::3], 0.97)) - 1, 0, 1)
-    light = np.linalg.lstsq(_PLANE[_SHEET], log[_SHEET].mean(1).clip(sheet.mean() - 0.7, sheet.mean() + 0.7))[0]
+    log = np.log(small[_SHEET] + np.float32(4))
+    sheet = np.median(log, 0)
+    # What is left of a pixel without the sheet's own colour. A shadow leaves nothing, and an edge its share of fruit.
+    along = np.exp(sheet) / np.linalg.norm(np.exp(sheet))
+    rest = (small + np.float32(4)) @ (np.eye(3, dtype=np.float32) - np.outer(along, along))
+    unlike = np.sqrt(np.einsum("ij,ij->i", rest, rest)) * (_EDGE < 0.94)
+    fruit = np.clip(unlike / max(7, 0.15 * np.quantile(unlike[::3], 0.97)) - 1, 0, 1)
+    light = np.linalg.lstsq(_PLANE[_SHEET], log.mean(1).clip(sheet.mean() - 0.7, sheet.mean() + 0.7))[0]
     unevenness = float(2 * np.hypot(*light[1:]))
     if fruit.sum() < 20:
         return View(0.0, unevenness, np.zeros(len(NAMES)))

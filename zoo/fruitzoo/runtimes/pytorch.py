@@ -30,6 +30,8 @@ def rebuild(contents: Contents[NetworkCard]) -> Network:
             "It runs through its model.onnx alone."
         )
     folder = trunk_folder(contents)
+    if folder is None and hasattr(BACKBONES[spec.backbone], "towers"):
+        raise FruitzooError(f"The card of {card.name} names no model for its adapters. Copy the grader again.")
     weights = "random" if folder is None else folder / WEIGHTS if spec.trunk and spec.trunk.files else folder
     try:
         encoder, _ = BACKBONES[spec.backbone](**spec.settings, size=card.size, weights=weights).parts

@@ -1,6 +1,5 @@
 """The mango paper's study: classifiers × fusion schemes, and its grid search."""
 
-import hashlib
 import logging
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from fruitzoo.boosting.config import Classifier, Common, Grid
 from fruitzoo.boosting.measured import Measured, measure_fruits
 from fruitzoo.boosting.selection import Learner, by_fruit, crossed
 from fruitzoo.boosting.train import rows_for
-from fruitzoo.study.ledger import recall
+from fruitzoo.study.ledger import Ledger, digest
 from fruitzoo.study.tables import Table
 
 Fusion = Literal["early", "multi-view", "stacking", "voting"]
@@ -43,15 +42,16 @@ def run_study(plan: MangoPlan, folder: Path) -> tuple[dict[str, Table], Table]:
 
     for target, ranks in fruits.ranks.items():
         scale, rows = fruits.scales[target], rows_for(plan, fruits, target)
-        seen = hashlib.sha256(b"".join(map(bytes, (np.ascontiguousarray(fruits.features), rows, ranks, fruits.groups))))
-        recipe = {"fruits": seen.hexdigest(), "target": target, "seed": plan.seed}
+        ledger = Ledger(
+            folder, {"fruits": digest(fruits.features, rows, ranks, fruits.groups), "target": target, "seed": plan.seed}
+        )
         for classifier in plan.classifiers:
             _log.info("%s, %s", target, classifier)
             fused = _Fusions(plan, fruits, target, classifier)
             for fusion in plan.fusions:
                 key: list[object] = [target, classifier, fusion]
                 run = partial(fused.guesses, fusion, testing)
-                split, folds = np.array(recall(folder, recipe | {"of": key}, list[list[int]], run))
+                split, folds = np.array(ledger.recall(list[list[int]], run, of=key))
                 truth, guess, labels = ranks[testing], split[testing], range(len(scale))
                 means = precision_recall_fscore_support(truth, guess, average="macro", zero_division=0)[:3]
                 scores.append(
@@ -65,7 +65,7 @@ def run_study(plan: MangoPlan, folder: Path) -> tuple[dict[str, Table], Table]:
             _log.info("%s, grid search", target)
             learner = Learner(rows, ranks, plan.data.weight, "gradient_boosting", plan.search, plan.seed)
             search = partial(_search, learner, ~testing, fruits.groups)
-            accuracies = recall(folder, recipe | {"search": plan.search}, list[float], search)
+            accuracies = ledger.recall(list[float], search, search=plan.search)
             for settings, accuracy in zip(learner.grid, accuracies, strict=True):
                 words = ", ".join(f"{name} {value}" for name, value in settings.items())
                 searched.append([target, words, round(accuracy, 3), "yes" * (accuracy == max(accuracies))])

@@ -13,9 +13,10 @@ from fruitzoo.errors import Diverged, FruitzooError
 from fruitzoo.head import log_softmax
 from fruitzoo.models import BACKBONES
 from fruitzoo.models.vlm.in_context import Asker
-from fruitzoo.study.plan import Backbone, Data, Method, Point, Setting
-from fruitzoo.training import Corn, CrossEntropy, FruitData, GraderModule, SecondOrder
-from fruitzoo.training.episodes import Episode, Pool, as_taken
+from fruitzoo.study.photos import Photos
+from fruitzoo.study.plan import Backbone, Method, Point, Setting
+from fruitzoo.training import Corn, CrossEntropy, GraderModule, SecondOrder
+from fruitzoo.training.episodes import Episode, as_taken
 from fruitzoo.training.runtime import choose_device
 from fruitzoo.wording import PROMPT
 
@@ -27,44 +28,6 @@ class Outcome(Struct):
 
     answers: dict[Setting, dict[int, list[float]]]
     validation: float | None = None  # accuracy, never on a fruit that was left out; None if it diverged
-
-
-class Photos:
-    """The data, and the fixed parts of it that validate and test."""
-
-    def __init__(self, config: Data) -> None:
-        self.config = config
-        half = config.shots // 2
-        self.data = FruitData(
-            config.path,
-            config.scale,
-            fruits=config.fruits,
-            group_by=config.group_by,
-            columns=config.columns,
-            copies=config.copies,
-            shots=half,
-            queries=config.shots - half,
-        )
-        self.data.seed = 0
-        self.data.read(32)  # which settles the splits
-        self.pools = self.data.pools()
-        self.fruits = [pool.fruit for pool in self.pools]
-        self.validation = {fruit: self._some("val", fruit, config.validation_shots) for fruit in self.fruits}
-        self.test = {fruit: self._some("test", fruit, config.test_shots) for fruit in self.fruits}
-        if untested := [fruit for fruit in self.fruits if not len(self.test[fruit])]:
-            raise FruitzooError(f"A study needs test photos, and {untested[0]} has none. Add a split column.")
-
-    def training(self, seed: int) -> dict[str, np.ndarray]:
-        """Each fruit's few labelled photos."""
-        rng = np.random.default_rng(seed)
-        return {pool.fruit: pool.draw(self.config.shots, 0, rng)[0] for pool in self.pools}
-
-    def _some(self, split: str, fruit: str, shots: int | None) -> np.ndarray:
-        places = np.flatnonzero((self.data.splits == split) & (self.data.fruits == fruit))
-        if shots is None or not len(places):
-            return places
-        pool = Pool(fruit, places, self.data.ranks[places], self.data.groups[places])
-        return np.sort(pool.draw(shots, 0, np.random.default_rng(0))[0])
 
 
 class Runner:

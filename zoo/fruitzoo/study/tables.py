@@ -55,10 +55,9 @@ def tables(predictions: Sequence[Prediction]) -> dict[str, Table]:
     per_fruit: Table = [[*keys, *fruits]]
     per_stage: Table = [[*keys, *scale]]
     gain: Table = [[*keys, "gain over in-context, %"]]
-    for (model, setting, method), some in sorted(
-        cells.items(),
-        key=lambda item: ([key[0] for key in cells].index(item[0][0]), [key[1] for key in cells].index(item[0][1])),
-    ):
+    models, settings = ([key[part] for key in cells] for part in (0, 1))
+    for model, setting, method in sorted(cells, key=lambda key: (models.index(key[0]), settings.index(key[1]))):
+        some = cells[model, setting, method]
         key: list[object] = [model, setting, method]
         ranked = _score(_accuracy(some, lambda p: p.rank)) if method in ("FT-CORN", "MAOML") else None
         overall.append([*key, _score(accuracy := _accuracy(some)), ranked])
