@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     findings = audit(args.data, group_by=args.group_by, columns=dict(args.columns))
     if args.format == "json":
-        print(json.dumps({"findings": [vars(finding) for finding in findings]}, indent=2))
+        print(json.dumps({"findings": [{"code": f.code, "message": f.message} for f in findings]}, indent=2))
     else:
         print(*[printable(f"{f.code:12}{f.message}") for f in findings] or ["No shortcut was found."], sep="\n")
     return 0

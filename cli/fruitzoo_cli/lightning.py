@@ -135,7 +135,7 @@ class FruitzooCLI(LightningCLI):
         if self.trainer.is_global_zero:
             self._start_run()
             for finding in self.datamodule.findings:  # while there is still time to stop
-                say(f"Warning: {finding}")
+                say(f"Warning: {finding.message}")
         with redirect_stdout(sys.stderr):
             self.trainer.fit(**kwargs)
         if not self.trainer.is_global_zero:

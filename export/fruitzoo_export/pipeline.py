@@ -68,9 +68,7 @@ def export(
             import_tensorrt()
             if card.precision == "int8" and card.engine is None:
                 raise FruitzooError(f"{card.name} is INT8 for CPUs. Export the grader that it was made from.")
-        # An earlier engine may be for another GPU, so the source is its graph.
-        files = {name: file for name, file in grader.contents.files.items() if name not in (ENGINE, *SAMPLE)}
-        source = open_grader(seal(replace(card, engine=None, export=None), files), grader.device)
+        source = _without_engine(grader) if card.engine else grader
         source = source.only(fruit) if fruit and isinstance(source, NetworkGrader) else source
         trial = trial_for(source, data, fruit, columns, calibrates)
         exported = to_onnx(source)
@@ -81,6 +79,12 @@ def export(
 
     card = replace(exported.card, export=compare(source, exported, trial, precision))
     return open_grader(seal(card, {**exported.contents.files, **_sample(exported)}), exported.device)
+
+
+def _without_engine(grader: Grader) -> Grader:
+    """An earlier engine may be for another GPU, so the source of a new export is its graph."""
+    files = {name: file for name, file in grader.contents.files.items() if name != ENGINE}
+    return open_grader(seal(replace(grader.card, engine=None), files), grader.device)
 
 
 def _sample(grader: Grader) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """Teach a grader new fruits from labelled photos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from fruitzoo import examples as memory
 from fruitzoo import scale as scales
-from fruitzoo.card import NetworkCard, PromptedCard
+from fruitzoo.calibration import groups_of
+from fruitzoo.card import Finding, NetworkCard, PromptedCard
 from fruitzoo.data.labelled import Labelled, by_fruit, of_fruit, rank, read_pixels, with_fruit_names
 from fruitzoo.data.splits import for_training
 from fruitzoo.errors import FruitzooError
-from fruitzoo.evaluation.audit import Audit
-from fruitzoo.folder import ENGINE, EXAMPLES, SAMPLE, SEEN, Contents, assemble
+from fruitzoo.evaluation.audit import Audit, too_few
+from fruitzoo.folder import EXAMPLES, SEEN, Contents, assemble, without_export
 from fruitzoo.runtimes import Prompts, Runtime, with_torch
 from fruitzoo.scale import Scale
 from fruitzoo.seen import dump_marks, stored_marks
@@ -74,7 +75,9 @@ def adapt(
     if inner_steps:
         if inner_steps < 0 or len(lessons) > 1:
             raise FruitzooError("--inner-steps takes a positive number, and adapts to one fruit: name it with --fruit.")
-        card = _card_for(base.card, [lessons[0].fruit], name, f"{inner_steps} gradient steps", [])
+        card = _card_for(
+            base.card, [lessons[0].fruit], name, f"{inner_steps} gradient steps", base.card.provenance.findings
+        )
         return with_torch(base).adapt_by_gradient(base, with_torch(base).rebuild(base), card, lessons[0], inner_steps)
 
     runtime, heads, examples = open_runtime(), base.heads(), memory.stored_examples(base)
@@ -91,10 +94,10 @@ def adapt(
             fruits[known], heads[known] = teach(examples[known], scale, base.card.blocks)
 
     how = "example photos in the prompt" if prompted else "a closed-form ordinal head"
-    card = _card_for(base.card, list(fruits), name, how, [finding.message for finding in audit.quick_findings()])
+    card = _card_for(base.card, list(fruits), name, how, _findings(base.card.provenance.findings, audit, examples))
     unchanged = set(fruits) - {lesson.fruit for lesson in lessons}
     scores = {known: score for known, score in base.card.scores.items() if known in unchanged}
-    files = {key: file for key, file in base.files.items() if key not in (ENGINE, *SAMPLE)}  # they hold the old heads
+    files = without_export(base.files)
     return assemble(
         replace(card, fruits=fruits, scores=scores), files | {EXAMPLES: memory.dump_examples(examples)}, heads
     )
@@ -120,8 +123,22 @@ def _order(lesson: Sequence[Labelled], declared: Scale | None, earlier: Scale, t
     return declared
 
 
-def _card_for(base: NetworkCard, fruits: Sequence[str], name: str | None, how: str, findings: list[str]) -> NetworkCard:
+def _findings(
+    earlier: Sequence[Finding], audit: Audit, examples: Mapping[str, Sequence[memory.Example]]
+) -> list[Finding]:
+    """The audit has seen only the new photos, so whether there are too few is told from all the examples."""
+    findings = [finding for finding in dict.fromkeys([*earlier, *audit.quick_findings()]) if finding.code != "too_few"]
+    for name, some in examples.items():
+        records = [example.record for example in some]
+        stages = [record.stage for record in records]
+        findings += too_few(name, dict.fromkeys(stages), zip(stages, groups_of(records), strict=True))
+    return findings
+
+
+def _card_for(
+    base: NetworkCard, fruits: Sequence[str], name: str | None, how: str, findings: list[Finding]
+) -> NetworkCard:
     step, about = f"Adapted with {how}.", base.provenance
     method = about.method if step in about.method else f"{about.method} {step}".strip()
-    about = replace(about, method=method, findings=list(dict.fromkeys([*about.findings, *findings])))
+    about = replace(about, method=method, findings=findings)
     return replace(base, name=name or "+".join(fruits), scores={}, provenance=about, export=None, engine=None)

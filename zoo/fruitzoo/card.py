@@ -108,6 +108,14 @@ class Bench(Struct, frozen=True, kw_only=True):
     weight_g: tuple[float, float] | None
 
 
+class Finding(Struct, frozen=True):
+    """A way in which a fruit's photos let a model cheat, and what to photograph again."""
+
+    code: str
+    fruit: str
+    message: str
+
+
 class Provenance(Struct, frozen=True, kw_only=True):
     """What the grader learned from."""
 
@@ -115,7 +123,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     data: str = ""
     credit: str = ""
     licence: str = ""
-    findings: list[str] = []
+    findings: list[Finding] = []
 
 
 class Comparison(Struct, frozen=True, kw_only=True):

@@ -69,6 +69,11 @@ def assemble(card: NetworkCard, files: Mapping[str, bytes | Path], heads: Mappin
     return seal(card, files)
 
 
+def without_export(files: Mapping[str, bytes | Path]) -> dict[str, bytes | Path]:
+    """Less an engine and a sample, which no longer hold once the heads change."""
+    return {name: file for name, file in files.items() if name not in (ENGINE, *SAMPLE)}
+
+
 def seal(card: C, files: Mapping[str, bytes | Path]) -> Contents[C]:
     """Put the files' hashes on the card."""
     return Contents(replace(card, files={name: sha256(files[name]) for name in sorted(files)}), files)

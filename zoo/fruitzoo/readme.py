@@ -15,7 +15,7 @@ def report(card: Card, fruits: Iterable[str] | None = None) -> str:
     """How well each fruit or target was learned, and what the audit found."""
     verdicts = _verdicts(card)
     parts = [f"{name}: " + "\n  ".join(verdicts[name]) for name in (verdicts if fruits is None else fruits)]
-    return "\n".join(parts + [f"Warning: {finding}" for finding in card.provenance.findings])
+    return "\n".join(parts + [f"Warning: {finding.message}" for finding in card.provenance.findings])
 
 
 def _verdicts(card: Card) -> dict[str, list[str]]:
@@ -105,7 +105,7 @@ def model_card(card: Card) -> str:
         lines += _sections(card, card.targets)
         lines += ["", "## About"]
     lines += ["", *(f"- **{key}:** {_plain(value)}" for key, value in facts.items() if value)]
-    lines += [f"- **Warning:** {_plain(finding)}" for finding in about.findings]
+    lines += [f"- **Warning:** {_plain(finding.message)}" for finding in about.findings]
     if isinstance(card, NetworkCard):
         if card.scores:
             rows = [(fruit, f"{score:.1%}") for fruit, score in card.scores.items()]

@@ -54,7 +54,7 @@ function draw(item) {
     el("div", { className: "spread" }, el("h3", {}, title), result && badge(result.status)),
     el("p", { className: "quiet name" }, [grade && words(result.fruit), item.file.name].filter(Boolean).join(" · ")),
     grade && scaleBars(orderOf(model, result.fruit), grade.probabilities, grade.label),
-    result && problemList(result.problems),
+    result && problemList(result.status === "retake" ? result.problems.slice(0, 1) : result.problems),
     item.note && el("p", { className: "done", role: "status" }, item.note),
     grade && correction(item, model),
   ];

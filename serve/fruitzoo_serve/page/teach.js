@@ -71,7 +71,7 @@ function describe(model) {
     "article",
     { className: "panel" },
     el("div", { className: "spread" }, el("h2", {}, `${words(model.name)}: ${accuracy.toLowerCase()}`), el("div", { className: "buttons" }, buttons)),
-    el("p", { className: "quiet report" }, model.report),
+    el("p", { className: "quiet report" }, model.report.replace(" Give a group column or --group-by.", "")),
   );
 }
 

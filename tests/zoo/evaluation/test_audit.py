@@ -67,7 +67,10 @@ def test_the_command_says_what_to_photograph_and_adapt_records_it(cli, lesson, r
         "too_few",
         True,
     )
-    assert ripeness.adapt(data).card.provenance.findings == [finding["message"]]
+    first = ripeness.adapt(data)
+    assert [one.code for one in first.card.provenance.findings] == ["too_few"]
+    shutil.rmtree(data)
+    assert first.adapt(lesson({"unripe": "unripe", "ripe": "ripe"}, [2, 3])).card.provenance.findings == []
 
 
 def test_the_harumanis_grades_are_flagged_and_the_same_photos_with_shuffled_labels_are_not(real, tmp_path):

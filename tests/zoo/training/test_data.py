@@ -26,7 +26,7 @@ def test_a_copy_across_the_split_is_reported(drawn, tmp_path):
     copy = shutil.copytree(drawn, tmp_path / "data")
     shutil.copy(copy / "plum/ripe/0.jpg", copy / "plum/ripe/6.jpg")
     (data := small.data(copy)).read(32)
-    assert ["two splits: ripe/0.jpg and ripe/6.jpg" in finding for finding in data.findings] == [True]
+    assert ["two splits: ripe/0.jpg and ripe/6.jpg" in finding.message for finding in data.findings] == [True]
 
 
 def test_episodes_take_turns_between_fruits_and_change_each_epoch(drawn):

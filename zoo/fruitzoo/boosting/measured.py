@@ -8,7 +8,7 @@ import numpy as np
 from fruitzoo import scale as scales
 from fruitzoo.augment import vary
 from fruitzoo.boosting.config import Common
-from fruitzoo.card import Bench, Quality
+from fruitzoo.card import Bench, Finding, Quality
 from fruitzoo.checks.bench import learn_bench, likeness_to_a_copy
 from fruitzoo.checks.quality import good_and_spoiled
 from fruitzoo.data.labelled import Labelled, read_pixels
@@ -37,7 +37,7 @@ class Measured:
     ranks: dict[str, np.ndarray]  # N, for each target
     sights: Sequence[Sequence[Sight]]
     spoiled: Sequence[Sequence[tuple[tuple[Quality, Quality], float]]]
-    findings: list[str]
+    findings: list[Finding]
 
     @property
     def groups(self) -> np.ndarray:
@@ -104,7 +104,7 @@ def measure_fruits(config: Common) -> Measured:
         ranks,
         [sights[start : start + views] for start in range(0, len(photos), views)],
         [spoiled[start : start + views] for start in range(0, len(photos), views)],
-        [finding.message for finding in audit.quick_findings()],
+        audit.quick_findings(),
     )
 
 

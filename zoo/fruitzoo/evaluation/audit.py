@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fruitzoo.card import Finding
 from fruitzoo.checks.likeness import signature
 from fruitzoo.data.labelled import Labelled, read_labelled, read_pixels, with_fruit_names
 from fruitzoo.errors import some_of
 from fruitzoo.photos import capture_time
 from fruitzoo.progress import track
-from fruitzoo.results import Problem
 from fruitzoo.scale import spelling
 
 _SIZE = 64
@@ -25,7 +25,7 @@ _COMPARED = 2000  # photos of a fruit whose backgrounds are compared, which boun
 
 def audit(
     data: str | PathLike[str], *, group_by: str | None = None, columns: Mapping[str, str] | None = None
-) -> list[Problem]:
+) -> list[Finding]:
     """The findings on labelled photos, or on a mango table: `background`, `order`, `duplicates` and `too_few`."""
     from fruitzoo.mango.table import as_labelled
 
@@ -65,16 +65,20 @@ class Audit:
             self._fruits[photo.fruit].append(_Seen(photo, corners, signature(image).astype(np.float16)))
             yield image
 
-    def quick_findings(self) -> list[Problem]:
+    def quick_findings(self) -> list[Finding]:
         """Those that need no file to be opened again."""
-        checks = (_background, _duplicates, _too_few)
-        return [finding for name, seen in self._fruits.items() for check in checks for finding in check(name, seen)]
+        findings = []
+        for name, seen in self._fruits.items():
+            spelled = {one.stage: one.photo.stage for one in seen}
+            taught = [(spelled[one.stage], one.group) for one in seen if one.photo.split != "test"]
+            findings += [*_background(name, seen), *_duplicates(name, seen), *too_few(name, spelled.values(), taught)]
+        return findings
 
-    def findings(self) -> list[Problem]:
+    def findings(self) -> list[Finding]:
         return self.quick_findings() + [finding for item in self._fruits.items() for finding in _order(*item)]
 
 
-def _background(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
+def _background(name: str, seen: Sequence[_Seen]) -> Iterator[Finding]:
     """The corners of other groups' photos vote on each photo's stage. A vote of many outweighs a fruit's twin."""
     seen = [seen[place] for place in np.random.default_rng(0).permutation(len(seen))[:_COMPARED]]
     stages, groups = (
@@ -93,14 +97,15 @@ def _background(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
     accuracy, chance = (np.bincount(stages, guess == stages) / counts).mean(), 1 / len(counts)
     trials = len(counts) ** 2 / (1 / counts).sum() * (groups.max() + 1) / len(seen)
     if _beyond_chance(accuracy, chance, trials):
-        yield Problem(
+        yield Finding(
             "background",
+            name,
             f"The corners of the {name} photos alone tell the label {accuracy:.0%} of the time, where guessing gets "
             f"{chance:.0%}. Photograph all the stages again on one backdrop and in one light, mixing them as you go.",
         )
 
 
-def _order(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
+def _order(name: str, seen: Sequence[_Seen]) -> Iterator[Finding]:
     """Compare photos a few places apart, so that the views of one fruit do not count as a run."""
     times = [capture_time(one.photo.sample.photo) for one in seen]
     numbers = [[int(digits) for digits in re.findall(r"\d{1,18}", Path(one.photo.name).stem)] for one in seen]
@@ -115,8 +120,9 @@ def _order(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
         return
     alike, chance = np.mean([a.stage == b.stage for a, b in pairs]), ((counts / len(seen)) ** 2).sum()
     if _beyond_chance(alike, chance, len({a.group for a, _ in pairs})):
-        yield Problem(
+        yield Finding(
             "order",
+            name,
             f"The {name} labels follow {'capture time' if timed else 'the numbers in the file names'}: neighbours "
             f"share a label {alike:.0%} of the time, against {chance:.0%} by chance. Whatever changed over that time "
             "can pass for the label. Photograph some of every stage in each sitting.",
@@ -128,7 +134,7 @@ def _beyond_chance(score: float, chance: float, trials: float) -> bool:
     return bool(score - chance > max(0.35 * (1 - chance), 4 * (chance * (1 - chance) / trials) ** 0.5))
 
 
-def _duplicates(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
+def _duplicates(name: str, seen: Sequence[_Seen]) -> Iterator[Finding]:
     pairs = [(seen[a], seen[b]) for a, b in near_copies(np.stack([one.signature for one in seen]))]
     for what, remedy, found in (
         ("are in two splits", "Keep one of each", [(a, b) for a, b in pairs if a.photo.split != b.photo.split]),
@@ -136,14 +142,16 @@ def _duplicates(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
     ):
         if found:
             names = some_of([f"{a.photo.short_name} and {b.photo.short_name}" for a, b in found], 3, "; ")
-            yield Problem(
+            yield Finding(
                 "duplicates",
+                name,
                 f"Copies of one {name} photo {what}: {names}. {remedy}, and photograph other fruits in their place.",
             )
     sides = Counter(group for group, _ in {(one.photo.group, one.photo.split) for one in seen})
     if crossing := sorted(group for group, count in sides.items() if group and count > 1):
-        yield Problem(
+        yield Finding(
             "duplicates",
+            name,
             f"Groups of {name} are in two splits: {some_of(crossing)}. Scores are too high until each is on one side.",
         )
 
@@ -161,12 +169,13 @@ def near_copies(signatures: np.ndarray, window: int = 24) -> list[tuple[int, int
     return sorted(pairs)
 
 
-def _too_few(name: str, seen: Sequence[_Seen]) -> Iterator[Problem]:
-    spelled = {one.stage: one.photo.stage for one in seen}
-    counts = Counter(stage for stage, _ in {(one.stage, one.group) for one in seen if one.photo.split != "test"})
-    if few := [f"{label} ({counts[stage]})" for stage, label in spelled.items() if counts[stage] < _ENOUGH]:
-        yield Problem(
+def too_few(name: str, stages: Iterable[str], taught: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    """`taught` has each training photo's stage and group."""
+    counts = Counter(stage for stage, _ in set(taught))
+    if few := [f"{stage} ({counts[stage]})" for stage in stages if counts[stage] < _ENOUGH]:
+        yield Finding(
             "too_few",
+            name,
             f"Too few different fruits teach these {name} stages: {some_of(few)}. "
             f"Photograph more, until each has {_ENOUGH} or more.",
         )

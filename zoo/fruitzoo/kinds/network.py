@@ -12,7 +12,7 @@ from fruitzoo.checks.quality import measure
 from fruitzoo.data.labelled import Labelled, read_labelled
 from fruitzoo.decision import Evidence, Strictness, decide
 from fruitzoo.errors import FruitzooError, PhotoError
-from fruitzoo.folder import EXAMPLES, Contents, assemble
+from fruitzoo.folder import EXAMPLES, Contents, assemble, without_export
 from fruitzoo.grader import Grader
 from fruitzoo.head import Head
 from fruitzoo.photos import read_photo
@@ -83,8 +83,8 @@ class NetworkGrader(Grader[NetworkCard]):
             raise FruitzooError(f"{self.card.name} has no head for {fruit}, only for {', '.join(self.card.scales())}.")
         scores = {name: self.card.scores[name]} if name in self.card.scores else {}
         examples = {known: some for known, some in stored_examples(self.contents).items() if known == name}
-        files = {**self.contents.files, EXAMPLES: dump_examples(examples)}
-        card = replace(self.card, fruits={name: entry}, scores=scores)
+        files = without_export(self.contents.files) | {EXAMPLES: dump_examples(examples)}
+        card = replace(self.card, fruits={name: entry}, scores=scores, export=None, engine=None)
         return type(self)(assemble(card, files, {name: head}), self.device)
 
     def grade_batch(self, batch: Sequence[Sample], strictness: Strictness) -> list[Result]:

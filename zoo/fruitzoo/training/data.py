@@ -105,7 +105,7 @@ class FruitData(LightningDataModule):
         for place, image in enumerate(track(images, "Reading photos", len(pixels))):
             pixels[place] = image
         marks = [fingerprint(image) for image in pixels]
-        self.findings = [finding.message for finding in audit.quick_findings()]
+        self.findings = audit.quick_findings()
 
         self.groups = np.array([photo.group or mark for photo, mark in zip(self.photos, marks, strict=True)])
         self.splits = np.array([photo.split or "train" for photo in self.photos])
