@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -10,6 +9,7 @@ import cv2
 import litserve
 import numpy as np
 import onnxruntime
+from fastapi import Request
 
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
@@ -21,7 +21,7 @@ class Grade(litserve.LitAPI):
         cv2.setNumThreads(1)
         self.session = onnxruntime.InferenceSession(sys.argv[1], options)
 
-    def decode_request(self, request: Any) -> np.ndarray:
+    def decode_request(self, request: Request) -> np.ndarray:
         image = cv2.imdecode(np.frombuffer(request["photos"].file.read(), np.uint8), cv2.IMREAD_COLOR)
         pixels = cv2.cvtColor(cv2.resize(image, (160, 160)), cv2.COLOR_BGR2RGB)
         return ((pixels / np.float32(255) - MEAN) / STD).transpose(2, 0, 1)[None]

@@ -83,17 +83,18 @@ def main(data: Path, scratch: Path) -> None:
         urls["fruitzoo, `ripeness`"] = f"{ours}/v1/models/ripeness/grade"
         print_header(
             "16 connections, multipart",
-            ["Photo", "Server", "Requests a second", "× LitServe", "99th percentile, ms", "Failed"],
+            ["Photo", "Server", "Requests a second", "× LitServe", "99th percentile, ms"],
         )
         for size, photo in photos.items():
             rounds = {name: [] for name in urls}
             for _ in range(3):
                 for name, url in urls.items():
-                    rounds[name].append(outcome(load(url, photo, scratch, 16, 5)))
+                    rounds[name].append(outcome(load(url, photo, scratch, 16, 4)))
                     time.sleep(1)  # for requests that were still in flight
+            assert not any(failed for some in rounds.values() for *_, failed in some), rounds
             figures = {name: [median(column) for column in zip(*some, strict=True)] for name, some in rounds.items()}
-            for name, (rate, worst, failed) in figures.items():
-                print_row(size, name, rate, f"{rate / figures['LitServe'][0]:.2f}", round(worst), round(failed))
+            for name, (rate, worst, _) in figures.items():
+                print_row(size, name, rate, f"{rate / figures['LitServe'][0]:.2f}", round(worst))
 
 
 if __name__ == "__main__":

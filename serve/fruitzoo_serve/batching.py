@@ -34,6 +34,7 @@ class Batcher:
         self.waiting: deque[_Job] = deque()
         self._changed = threading.Condition()
         self._threads: list[threading.Thread] = []
+        self._idle = 0
         self._running = False
 
     def start(self) -> None:
@@ -66,13 +67,15 @@ class Batcher:
             del batch  # or an idle thread would keep the last photos
 
     def _next_batch(self) -> list[_Job]:
-        """A fair share of what waits, so that no core idles."""
+        """What waits is shared with any idle threads, so that no core is left out."""
         with self._changed:
+            self._idle += 1
             self._changed.wait_for(lambda: self.waiting or not self._running)
+            self._idle -= 1
             if not self.waiting:
                 return []
             first = self.waiting[0]
-            most, batch = min(first.grader.batch_size, math.ceil(len(self.waiting) / len(self._threads))), list[_Job]()
+            most, batch = min(first.grader.batch_size, math.ceil(len(self.waiting) / (self._idle + 1))), list[_Job]()
             while (
                 len(batch) < most
                 and self.waiting[0].grader is first.grader

@@ -144,15 +144,21 @@ class FromText(BuiltHead):
         return query @ network.encoder.text_head(task.fruit).to(query)[:, ranks], ranks
 
 
-class _PlainHardsigmoid(TorchFunctionMode):
+class _PlainOperations(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is functional.hardsigmoid:
             return functional.relu6(args[0] + 3) / 6
+        if func is functional.conv2d and len(args) == 7:
+            inputs, weight, bias, stride, padding, _, groups = args
+            if inputs.is_cpu and (weight.shape[2:], padding, groups) == ((1, 1), (0, 0), 1):
+                # A convolution's second derivative is slow on a CPU, and that of the same product of matrices is not.
+                pixels = inputs[:, :, :: stride[0], :: stride[1]].permute(0, 2, 3, 1)
+                return functional.linear(pixels, weight.flatten(1), bias).permute(0, 3, 1, 2)
         return func(*args, **(kwargs or {}))
 
 
 @contextmanager
 def _twice_differentiable() -> Iterator[None]:
     """Fused attention, and the hard sigmoid in MobileNets, have no second derivative in torch."""
-    with sdpa_kernel(SDPBackend.MATH), _PlainHardsigmoid():
+    with sdpa_kernel(SDPBackend.MATH), _PlainOperations():
         yield
