@@ -50,4 +50,5 @@ def run(args: Namespace) -> int:
 
 def _name(model: str) -> str:
     """The last part of its path or address."""
-    return Path(model.partition("@")[0] if model.startswith("hf://") else model).name or Path(model).resolve().name
+    last = Path(model.partition("@")[0] if model.startswith("hf://") else model).name
+    return Path(model).resolve().name if last in ("", "..") else last

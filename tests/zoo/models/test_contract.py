@@ -70,3 +70,6 @@ def test_fit_resume_save_load_export_serve_and_build_an_engine(backbone, cli, le
     if backbone in vlms:
         pixels = [read_photo(plum, grader.card.size)]
         small.assert_an_engine_builds(to_precision(grader, "fp16", pixels))
+        rounded = to_precision(grader, "int8", [read_photo(photo, grader.card.size) for photo in data.glob("*/*")])
+        assert b"MatMulInteger" in rounded.contents.read("model.onnx")
+        assert rounded.grade(plum)[0].grade.probabilities == pytest.approx(grade["probabilities"], abs=0.25)
