@@ -45,6 +45,14 @@ def test_a_wrong_setting_is_refused(option, cause, crate, cli, tmp_path):
     assert (run.code, cause in run.err) == (2, True), run.err
 
 
+def test_a_fruit_with_no_run_is_refused_when_any_other_has_one(crate, cli, tmp_path):
+    header, *rows = crate.read_text().splitlines()
+    rows = [f"{crate.parent}/" + row.replace(",", f",{crate.parent}/", 1) for row in rows]
+    (tmp_path / "t.csv").write_text("\n".join([header, rows[0][:-1], *rows[1:-1], rows[-1][:-1]]))
+    run = cli("fit", "--config", "mango", "--data.path", tmp_path / "t.csv", "--out", tmp_path / "out")
+    assert (run.code, "row 2 has no run" in run.err) == (2, True)
+
+
 def test_nothing_about_a_held_out_run_reaches_its_own_answers():
     rng = np.random.default_rng(0)
     ranks, runs = np.arange(60) % 3, np.arange(60) // 15

@@ -70,12 +70,13 @@ def measure_fruits(config: Common) -> Measured:
             raise FruitzooError(
                 f"{name} needs {_FEWEST} or more fruits of {', '.join(few)}. Add some, or change the scale."
             )
+    in_runs = any(specimen.run for specimen in specimens)
     for specimen in specimens:
         if data.weight and specimen.sample.weight_g is None:
             raise FruitzooError(
                 f"{specimen.where} has no weight. Fill in weight_g or weight_kg, or set data.weight to false."
             )
-        if specimen.run is None and any(other.run for other in (specimens[0], specimens[-1])):
+        if in_runs and specimen.run is None:
             raise FruitzooError(f"{specimen.where} has no run, and other fruits have. Give it one.")
 
     audit = Audit()
