@@ -14,7 +14,7 @@ from fruitzoo.card import FeaturesCard, Precision
 from fruitzoo.data.labelled import Labelled, read_pixels
 from fruitzoo.drawn import drawn_samples
 from fruitzoo.errors import FruitzooError
-from fruitzoo.folder import ENGINE, SAMPLE, seal
+from fruitzoo.folder import SAMPLE, seal, without_export
 from fruitzoo.grader import Grader
 from fruitzoo.kinds import open_grader
 from fruitzoo.kinds.network import NetworkGrader
@@ -83,7 +83,7 @@ def export(
 
 def _without_engine(grader: Grader) -> Grader:
     """An earlier engine may be for another GPU, so the source of a new export is its graph."""
-    files = {name: file for name, file in grader.contents.files.items() if name != ENGINE}
+    files = without_export(grader.contents.files)
     return open_grader(seal(replace(grader.card, engine=None), files), grader.device)
 
 

@@ -78,7 +78,8 @@ def adapt(
         card = _card_for(
             base.card, [lessons[0].fruit], name, f"{inner_steps} gradient steps", base.card.provenance.findings
         )
-        return with_torch(base).adapt_by_gradient(base, with_torch(base).rebuild(base), card, lessons[0], inner_steps)
+        pytorch = with_torch(base)
+        return pytorch.adapt_by_gradient(base, pytorch.rebuild(base), card, lessons[0], inner_steps)
 
     runtime, heads, examples = open_runtime(), base.heads(), memory.stored_examples(base)
     fruits, audit = {known: base.card.fruits[known] for known in examples}, Audit()
